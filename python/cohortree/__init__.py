@@ -1,0 +1,61 @@
+"""Cluster analysis for epidemiologists, on a fast Rust engine."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from cohortree._core import __version__
+from cohortree.errors import (
+    CohortreeError,
+    CohortreeWarning,
+    FileError,
+    InputError,
+    InputTypeError,
+    MissingFileError,
+    PlanError,
+    TooLargeError,
+)
+from cohortree.runtime import settings, simd_levels
+
+if TYPE_CHECKING:
+    from cohortree.cluster import Tree, linkage
+    from cohortree.io import read
+    from cohortree.risk import Study, study
+
+# Loaded on first use, so that importing the package does not wait for NumPy or Polars.
+_LAZY = {
+    "cluster": ["Tree", "linkage"],
+    "io": ["read"],
+    "risk": ["Study", "study"],
+}
+
+__all__ = [
+    "CohortreeError",
+    "CohortreeWarning",
+    "FileError",
+    "InputError",
+    "InputTypeError",
+    "MissingFileError",
+    "PlanError",
+    "Study",
+    "TooLargeError",
+    "Tree",
+    "__version__",
+    "linkage",
+    "read",
+    "settings",
+    "simd_levels",
+    "study",
+]
+
+
+def __getattr__(name: str) -> object:
+    for package, names in _LAZY.items():
+        if name == package or name in names:
+            module = import_module(f"{__name__}.{package}")
+            globals()[name] = module if name == package else getattr(module, name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_LAZY]

@@ -1,0 +1,84 @@
+"""How the engine runs: threads, SIMD level and progress. None of these changes a result."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import partial
+
+from cohortree import _core
+from cohortree.errors import InputError
+
+Progress = Callable[[str, float], None]
+"""Called with the name of the current stage and the share of it that is done, from 0 to 1."""
+
+MAX_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class _Settings:
+    threads: int | None = None
+    simd: str | None = None
+    progress: Progress | None = None
+
+
+_DEFAULTS = _Settings()
+_current = ContextVar("settings", default=_DEFAULTS)
+
+
+@contextmanager
+def settings(
+    *, threads: int | None = None, simd: str | None = None, progress: Progress | None = None
+) -> Iterator[None]:
+    """Set how the engine runs inside a `with` block.
+
+    Args:
+        threads: How many threads to use. Default: `COHORTREE_THREADS`, or every core.
+        simd: One of `simd_levels()`. Default: `COHORTREE_SIMD`, or the widest.
+        progress: Called now and then with a stage's name and its share done, from 0 to 1.
+    """
+    outer = _current.get()
+    token = _current.set(
+        replace(
+            outer,
+            threads=outer.threads if threads is None else _thread_count(threads, "threads"),
+            simd=simd or outer.simd,
+            progress=progress or outer.progress,
+        )
+    )
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def simd_levels() -> list[str]:
+    """The instruction sets that this CPU can run, widest first."""
+    return _core.simd_levels()
+
+
+def report_progress(stage: str, done: float = 0.0) -> None:
+    """Tell the progress callback, if there is one, where the work stands."""
+    if progress := _current.get().progress:
+        progress(stage, done)
+
+
+def job(stage: str) -> _core.Job:
+    """The current settings, in the form that every long kernel takes."""
+    current = _current.get()
+    threads = current.threads
+    if threads is None and (text := os.environ.get("COHORTREE_THREADS")):
+        threads = _thread_count(text, "COHORTREE_THREADS")
+    return _core.Job(
+        threads,
+        current.simd or os.environ.get("COHORTREE_SIMD") or None,
+        partial(current.progress, stage) if current.progress else None,
+    )
+
+
+def _thread_count(value: object, name: str) -> int:
+    text = str(value).strip()
+    if not (text.isdecimal() and 1 <= int(text) <= MAX_THREADS):
+        raise InputError(f"{name} must be a whole number from 1 to {MAX_THREADS}, not {value!r}.")
+    return int(text)

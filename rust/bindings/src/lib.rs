@@ -1,0 +1,16 @@
+//! `cohortree._core`: converts arguments, releases the GIL and maps errors. No arithmetic.
+
+mod job;
+
+#[pyo3::pymodule]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::job::{Job, simd_levels};
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}
