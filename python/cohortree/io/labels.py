@@ -1,0 +1,55 @@
+"""Variable labels, value labels and measurement levels."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+Code = int | float | str
+
+
+@dataclass(frozen=True, eq=False)
+class LabeledTable:
+    """A table of raw codes, with what its file says about them.
+
+    Attributes:
+        frame: The values as stored, with missing and user-missing values as null.
+        variable_labels: The description of each column that has one.
+        value_labels: For each column that has them, the label of each code, in code order.
+        nominal: The categorical columns whose codes have no order.
+        ordinal: The categorical columns whose codes are ordered.
+    """
+
+    frame: pl.DataFrame
+    variable_labels: Mapping[str, str] = field(default_factory=dict)
+    value_labels: Mapping[str, Mapping[Code, str]] = field(default_factory=dict)
+    nominal: tuple[str, ...] = ()
+    ordinal: tuple[str, ...] = ()
+
+    def with_labels(self) -> pl.DataFrame:
+        """The frame with each labeled category as a `pl.Enum` in code order."""
+        return self.frame.with_columns(
+            _as_enum(self.frame[name], self.value_labels[name])
+            for name in self.nominal + self.ordinal
+            if name in self.value_labels
+        )
+
+
+def is_category(codes: pl.Series, labels: Mapping[Code, str]) -> bool:
+    """Whether labels name a column's values, as against a few special codes of a quantity."""
+    seen = codes.drop_nulls().unique().to_list()
+    labeled = sum(code in labels for code in seen)
+    return 2 * labeled > len(seen) or not seen
+
+
+def _as_enum(codes: pl.Series, labels: Mapping[Code, str]) -> pl.Series:
+    every_code = sorted({*labels, *codes.drop_nulls().unique()})
+    names = [labels.get(code) or str(code).removesuffix(".0") for code in every_code]
+    # Codes that share a label are still different categories.
+    uses = Counter(names)
+    names = [
+        f"{name} ({str(code).removesuffix('.0')})" if uses[name] > 1 else name
+        for code, name in zip(every_code, names, strict=True)
+    ]
+    return codes.replace_strict(every_code, names, default=None, return_dtype=pl.Enum(names))

@@ -1,0 +1,83 @@
+"""The one way in for every format."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Protocol, TypedDict, Unpack, cast
+
+import polars as pl
+
+from cohortree.io.labels import LabeledTable
+from cohortree.io.paths import PathLike, as_path, file_errors
+from cohortree.io.source import Source
+
+# Each module is imported on first use. A file with any other ending is delimited text.
+_SUFFIXES = {
+    "statistical": {".xpt", ".xport", ".sas7bdat", ".dta", ".sav", ".zsav", ".por"},
+}
+
+
+class ReadOptions(TypedDict, total=False):
+    """The options that settle an ambiguous file; `read` describes them."""
+
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+    header_row: int | None
+    sheet: str | int | None
+
+
+class _Format(Protocol):
+    def column_names(self, source: Source) -> list[str]: ...
+    def read(self, source: Source) -> LabeledTable: ...
+
+
+def read(
+    path: PathLike,
+    columns: Sequence[str] | None = None,
+    *,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sheet: str | int | None = None,
+) -> pl.DataFrame:
+    """Read a text, Excel, Stata, SPSS, SAS, Parquet or Arrow file as a Polars frame.
+
+    Missing values are null, and labeled categories are `pl.Enum` in the order of their codes.
+    The options are needed only where an error names one.
+
+    Args:
+        path: The file. Its ending tells the format; it may be gzipped.
+        columns: The columns to read, matched ignoring case. They keep the file's spelling.
+        separator: The character between the cells of a text file.
+        decimal: The decimal mark, "." or ",".
+        encoding: The encoding of a text, Stata, SPSS or SAS file, such as "cp1250".
+        header_row: The line or row of column names, counted from 1; 0 if there is none.
+        sheet: The name of an Excel sheet, or its position counted from 1.
+    """
+    source = Source(as_path(path), columns, separator, decimal, encoding, header_row, sheet)
+    return _read(source).with_labels()
+
+
+def read_labeled(
+    path: PathLike, columns: Sequence[str] | None = None, **options: Unpack[ReadOptions]
+) -> LabeledTable:
+    """Like `read`, but categories keep their codes, and the labels come alongside."""
+    return _read(Source(as_path(path), columns, **options))
+
+
+def column_names(path: PathLike, **options: Unpack[ReadOptions]) -> list[str]:
+    """The names of a file's columns, without parsing its values."""
+    source = Source(as_path(path), **options)
+    with file_errors("read", source.path):
+        return _format(source).column_names(source)
+
+
+def _read(source: Source) -> LabeledTable:
+    with file_errors("read", source.path):
+        return _format(source).read(source)
+
+
+def _format(source: Source) -> _Format:
+    module = next((name for name, ends in _SUFFIXES.items() if source.suffix in ends), "delimited")
+    return cast(_Format, import_module(f"cohortree.io.{module}"))

@@ -1,0 +1,69 @@
+"""A file to be read, with what the user asked of it."""
+
+import gzip
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BufferedIOBase
+from pathlib import Path
+
+from cohortree.errors import CohortreeError, FileError, InputError
+from cohortree.io.names import match_columns
+
+_GZIP_SIGNATURE = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A path, the columns wanted, and the options that settle an ambiguous file."""
+
+    path: Path
+    columns: Sequence[str] | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    sheet: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+
+    @property
+    def suffix(self) -> str:
+        """The ending that tells the format, such as ".xpt" for DEMO.XPT.gz."""
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+
+    def pick(self, names: list[str]) -> list[str]:
+        """The names to read, in the order asked for and once each."""
+        if self.columns is None:
+            return names
+        return list(dict.fromkeys(match_columns(self.columns, names, str(self.path))))
+
+    @contextmanager
+    def open(self) -> Iterator[BufferedIOBase]:
+        """The file's bytes, unpacked if it is gzipped."""
+        with self.path.open("rb") as file:
+            if not file.peek(2).startswith(_GZIP_SIGNATURE):
+                yield file
+                return
+            with self.parsing(EOFError, zlib.error, gzip.BadGzipFile), gzip.open(file) as unpacked:
+                yield unpacked
+
+    @contextmanager
+    def parsing(self, *complaints: type[BaseException]) -> Iterator[None]:
+        """Turn a library's complaints about the content into an error that names the file."""
+        try:
+            yield
+        except CohortreeError:
+            raise
+        except complaints as error:
+            raise self.damaged(str(error).strip().partition("\n")[0]) from error
+
+    def damaged(self, reason: str) -> FileError:
+        """The error for a file whose content breaks its format."""
+        return FileError(
+            f"Cannot read {self.path}: it is damaged, cut short or not what its name says "
+            f"({reason.rstrip('.')})."
+        )
