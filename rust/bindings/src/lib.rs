@@ -1,13 +1,19 @@
 //! `cohortree._core`: converts arguments, releases the GIL and maps errors. No arithmetic.
 
+mod hierarchy;
 mod job;
+mod table;
 
 #[pyo3::pymodule]
 mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::hierarchy::ward;
+    #[pymodule_export]
     use crate::job::{Job, simd_levels};
+    #[pymodule_export]
+    use crate::table::summarize_columns;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

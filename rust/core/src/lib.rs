@@ -1,6 +1,13 @@
 //! The arithmetic of cohortree, on slices. This crate knows nothing of Python.
 
+pub mod distance;
 mod error;
+pub mod hierarchy;
+mod neighbors;
 pub mod runtime;
 
 pub use error::{Error, Result};
+
+pub(crate) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}

@@ -70,41 +70,36 @@ impl Context {
         if self.threads > 1 { rayon::join(first, second) } else { (first(), second()) }
     }
 
-    /// Calls `work(scratch, start, chunk)` on each run of `chunk_len` items, where `start` is the
-    /// index of the run's first item. Cancellation is checked between runs.
-    pub fn for_chunks<T: Send, Scratch>(
+    /// Calls `work(start, chunk)` on each run of `chunk_len` items, where `start` is the index of
+    /// the run's first item. Cancellation is checked between runs.
+    pub fn for_chunks<T: Send>(
         &self,
         items: &mut [T],
         chunk_len: usize,
-        new_scratch: impl Fn() -> Scratch + Sync,
-        work: impl Fn(&mut Scratch, usize, &mut [T]) + Sync,
+        work: impl Fn(usize, &mut [T]) + Sync,
     ) -> Result<()> {
         let chunk_len = chunk_len.max(1);
-        let step = |scratch: &mut Scratch, (index, chunk): (usize, &mut [T])| {
-            self.check().map(|()| work(scratch, index * chunk_len, chunk))
-        };
+        let step = |(index, chunk)| self.check().map(|()| work(index * chunk_len, chunk));
         if self.threads > 1 && items.len() > chunk_len {
-            items.par_chunks_mut(chunk_len).enumerate().try_for_each_init(&new_scratch, step)?;
+            items.par_chunks_mut(chunk_len).enumerate().with_max_len(1).try_for_each(step)?;
         } else {
-            let mut scratch = new_scratch();
-            items.chunks_mut(chunk_len).enumerate().try_for_each(|c| step(&mut scratch, c))?;
+            items.chunks_mut(chunk_len).enumerate().try_for_each(step)?;
         }
         self.check()
     }
 
-    /// Collects `work(0)` to `work(len - 1)`, handing a thread at least `grain` calls at a time.
-    pub fn map<T: Send>(
+    /// Collects `work(0)` to `work(len - 1)`, handing a thread `grain` calls at a time.
+    pub fn map<T: Send + Default>(
         &self,
         len: usize,
         grain: usize,
         work: impl Fn(usize) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let step = |index| self.check().map(|()| work(index));
-        if self.threads > 1 && len > grain {
-            (0..len).into_par_iter().with_min_len(grain.max(1)).map(step).collect()
-        } else {
-            (0..len).map(step).collect()
-        }
+        let mut results: Vec<T> = std::iter::repeat_with(T::default).take(len).collect();
+        self.for_chunks(&mut results, grain, |start, chunk| {
+            chunk.iter_mut().zip(start..).for_each(|(result, index)| *result = work(index));
+        })?;
+        Ok(results)
     }
 
     /// Sorts by `compare`, which must leave no ties between items that differ.

@@ -94,8 +94,8 @@ mod tests {
     #[test]
     fn a_small_job_stays_on_the_calling_thread() {
         let runner = Runner::new(Some(2), Level::new()).unwrap();
-        let job = |context: &Context| context.map(100, 1, |_| std::thread::current().id());
+        let job = |context: &Context| context.map(100, 1, |_| Some(std::thread::current().id()));
         let threads = runner.run(1.0, job, |_| true).unwrap();
-        assert_eq!(threads, vec![std::thread::current().id(); 100]);
+        assert_eq!(threads, vec![Some(std::thread::current().id()); 100]);
     }
 }

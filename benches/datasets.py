@@ -1,0 +1,59 @@
+"""Simulated inputs for the benchmarks, each from a fixed seed."""
+
+import numpy as np
+
+
+def blobs(rows, columns, seed=0):
+    """20 centers drawn with SD 2, plus unit noise."""
+    rng = np.random.default_rng(seed)
+    centers = rng.normal(0, 2, (20, columns))
+    return centers[rng.integers(0, 20, rows)] + rng.normal(size=(rows, columns))
+
+
+def gaussian(rows, columns, seed=0):
+    return np.random.default_rng(seed).normal(size=(rows, columns))
+
+
+def zero_one(rows, columns, seed=0):
+    """8 equally likely classes, with each class's prevalences drawn from Beta(1.2, 4)."""
+    rng = np.random.default_rng(seed)
+    prevalences = rng.beta(1.2, 4, (8, columns))
+    return (rng.random((rows, columns)) < prevalences[rng.integers(0, 8, rows)]).astype(float)
+
+
+def heavy_tails(rows, columns, seed=0):
+    return np.random.default_rng(seed).standard_cauchy((rows, columns))
+
+
+def uneven_rows(rows, columns, seed=0):
+    """Rows of very different lengths, so that the shortest is everyone's nearest neighbor."""
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(rows, columns)) * rng.lognormal(0, 1, (rows, 1))
+
+
+def ratings(rows, columns, seed=0):
+    """Answers from 1 to 5 that follow one trait: many duplicates, and ties everywhere."""
+    rng = np.random.default_rng(seed)
+    answers = 3 + rng.normal(size=(rows, 1)) + rng.normal(0, 0.7, (rows, columns))
+    return answers.round().clip(1, 5)
+
+
+def far_apart(rows, columns, seed=0):
+    """Two groups with unit noise, a billion apart."""
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(rows, columns)) + 1e9 * rng.integers(0, 2, (rows, 1))
+
+
+def chain(rows, columns):
+    """Points on a line with growing gaps, so that few pairs are mutual neighbors at a time."""
+    return np.arange(rows, dtype=float)[:, np.newaxis] ** 2 * np.ones(columns)
+
+
+def hub(rows, columns):
+    """Each row on its own axis, at a growing distance from the origin."""
+    return np.eye(rows, columns) * np.linspace(1, 2, rows)[:, np.newaxis]
+
+
+def identity(rows, columns):
+    """Every distance is the same."""
+    return np.eye(rows, columns)

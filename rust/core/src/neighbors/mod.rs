@@ -1,0 +1,14 @@
+//! Nearest-neighbor search among weighted points that move and merge, with no distance matrix.
+//!
+//! The search runs in single precision and only filters: it names a few candidates that provably
+//! include the nearest, and the caller decides among them in double precision. So no result
+//! depends on the SIMD level, or on how the points happened to be partitioned.
+
+mod centroids;
+mod index;
+mod partition;
+mod search;
+
+pub use centroids::Centroids;
+pub use index::Index;
+pub use partition::Partition;

@@ -1,0 +1,318 @@
+//! The search kernel: a packet of queries, one to a SIMD lane, walks the index together.
+//!
+//! The cost of a pair is its squared distance over the sum of its inverse weights. In a leaf, the
+//! squared distance is `|q|² + |t|² - 2 q·t`, with both points measured from the leaf's center. Its
+//! rounding error is under `slack * (|q|² + |t|²)`, which gives each pair a lower and an upper
+//! bound. Each lane keeps its few least upper bounds, and a point is a candidate if its lower bound
+//! is no greater than the last of them.
+
+use fearless_simd::{Simd, dispatch, prelude::*};
+
+use super::Centroids;
+use super::index::{Index, Node, TILE};
+use crate::Result;
+use crate::runtime::Context;
+
+/// A packet is two vectors wide: with four points to a tile, that keeps eight sums in flight.
+const HALVES: usize = 2;
+
+/// The widest packet of any SIMD level.
+const MAX_LANES: usize = 32;
+
+/// Above every cost, and still finite when multiplied by an inverse weight.
+const UNBOUNDED: f32 = 1e37;
+
+type Lanes<S> = [<S as Simd>::f32s; HALVES];
+
+impl Index {
+    /// Puts queries in the order that makes [`Self::search`] fastest: near ones together.
+    pub fn arrange(&self, queries: &mut [u32]) {
+        queries.sort_by_key(|&slot| self.homes[slot as usize].0);
+    }
+
+    /// Calls `offer(result, query, other)` for a set of other slots that includes each query's
+    /// `keep` cheapest and all that tie with them. `results` has an equal share for each query.
+    pub fn search<T: Send>(
+        &self,
+        context: &Context,
+        centroids: &Centroids,
+        queries: &[u32],
+        keep: usize,
+        results: &mut [T],
+        offer: impl Fn(&mut [T], u32, u32) + Sync,
+    ) -> Result<()> {
+        let share = results.len() / queries.len().max(1);
+        let per_task = MAX_LANES * (16 / self.dims).clamp(1, 4);
+        context.for_chunks(results, per_task * share, |start, results| {
+            let queries = &queries[start / share..][..results.len() / share];
+            dispatch!(context.level(), simd => {
+                let mut packet = Packet::new(simd, self, keep);
+                let lanes = packet.lanes();
+                for (queries, results) in queries.chunks(lanes).zip(results.chunks_mut(lanes * share)) {
+                    packet.load(centroids, queries);
+                    packet.walk(queries);
+                    packet.candidates(#[inline(always)] |lane, other| {
+                        if queries.get(lane).is_some_and(|&query| query != other) {
+                            offer(&mut results[lane * share..][..share], queries[lane], other);
+                        }
+                    });
+                }
+            });
+        })
+    }
+}
+
+/// A tile in which some lane of one half had a possible candidate.
+struct Hit<S: Simd> {
+    lower_bounds: [S::f32s; TILE],
+    slots: [u32; TILE],
+    half: usize,
+}
+
+struct Packet<'a, S: Simd> {
+    simd: S,
+    index: &'a Index,
+    slack: f32,
+    /// The queries' coordinates as a rounded part and a remainder, so that their offsets from a
+    /// leaf's center are accurate even far from the origin.
+    coarse: Vec<Lanes<S>>,
+    fine: Vec<Lanes<S>>,
+    /// Offsets from the center that was last measured from.
+    offsets: Vec<Lanes<S>>,
+    inverse_weight: Lanes<S>,
+    /// Covers the error in a squared distance that does not shrink with the distance.
+    blur: Lanes<S>,
+    /// The least upper bounds so far, in rising order. The query itself takes one place.
+    least: Vec<Lanes<S>>,
+    /// The last of `least`, raised by the slack.
+    limit: Lanes<S>,
+    hits: Vec<Hit<S>>,
+    stack: Vec<u32>,
+    home_leaves: Vec<u32>,
+}
+
+impl<'a, S: Simd> Packet<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, index: &'a Index, keep: usize) -> Self {
+        let zero = [S::f32s::splat(simd, 0.0); HALVES];
+        Self {
+            simd,
+            index,
+            // A sum of d products errs by at most d half-epsilons of its terms' sizes. There are
+            // three such sums' worth, and a few single roundings.
+            slack: (2 * index.dims + 16) as f32 * f32::EPSILON,
+            coarse: vec![zero; index.dims],
+            fine: vec![zero; index.dims],
+            offsets: vec![zero; index.dims],
+            inverse_weight: zero,
+            blur: zero,
+            least: vec![zero; keep + 1],
+            limit: zero,
+            hits: Vec::with_capacity(128),
+            stack: Vec::with_capacity(32),
+            home_leaves: Vec::with_capacity(MAX_LANES),
+        }
+    }
+
+    #[inline(always)]
+    fn lanes(&self) -> usize {
+        HALVES * S::f32s::LEN
+    }
+
+    #[inline(always)]
+    fn splat(&self, value: f32) -> S::f32s {
+        S::f32s::splat(self.simd, value)
+    }
+
+    /// Spare lanes repeat the last query.
+    #[inline(always)]
+    fn load(&mut self, centroids: &Centroids, queries: &[u32]) {
+        for lane in 0..self.lanes() {
+            let slot = queries[lane.min(queries.len() - 1)];
+            let (half, lane) = (lane / S::f32s::LEN, lane % S::f32s::LEN);
+            let parts = self.coarse.iter_mut().zip(&mut self.fine);
+            for ((coarse, fine), value) in parts.zip(self.index.position(centroids, slot)) {
+                coarse[half][lane] = value as f32;
+                fine[half][lane] = (value - f64::from(value as f32)) as f32;
+            }
+            self.inverse_weight[half][lane] = 1.0 / centroids.weight(slot) as f32;
+        }
+        for half in 0..HALVES {
+            let mut square = self.splat(0.0);
+            for coarse in &self.coarse {
+                square = coarse[half].mul_add(coarse[half], square);
+            }
+            // The two parts hold 48 bits of a coordinate; the constant covers underflow.
+            self.blur[half] = square.mul_add(1e-20, 1e-30);
+        }
+        self.limit = [self.splat(UNBOUNDED); HALVES];
+        self.least.fill(self.limit);
+        self.hits.clear();
+    }
+
+    /// Scans the queries' own leaves, which sets tight limits, and then every leaf in reach.
+    #[inline(always)]
+    fn walk(&mut self, queries: &[u32]) {
+        let index = self.index;
+        self.home_leaves.clear();
+        self.home_leaves.extend(queries.iter().map(|&slot| index.homes[slot as usize].0));
+        self.home_leaves.dedup();
+        let middle = self.home_leaves[self.home_leaves.len() / 2];
+
+        self.stack.push(0);
+        self.stack.extend(&self.home_leaves);
+        let mut homes_left = self.home_leaves.len();
+        while let Some(at) = self.stack.pop() {
+            let node = &index.nodes[at as usize];
+            let is_leaf = node.second_child == 0;
+            if homes_left > 0 {
+                homes_left -= 1;
+            } else if !self.box_in_reach(node) || (is_leaf && self.home_leaves.contains(&at)) {
+                continue;
+            }
+            if is_leaf || node.bounds.is_empty() {
+                let squares = self.measure_from(&node.center);
+                if !self.ball_in_reach(node, squares) {
+                    continue;
+                }
+                if is_leaf {
+                    self.scan(node, squares);
+                    continue;
+                }
+            }
+            let (first, second) = (at + 1, node.second_child);
+            self.stack.extend(if middle < second { [second, first] } else { [first, second] });
+        }
+    }
+
+    /// Whether a point of the node at these squared distances could be a candidate for any lane.
+    #[inline(always)]
+    fn in_reach(&self, node: &Node, squares: Lanes<S>) -> bool {
+        let mut any = false;
+        for (half, square) in squares.into_iter().enumerate() {
+            let weights = self.inverse_weight[half] + node.inverse_weight;
+            any |= square.simd_le(self.limit[half].mul_add(weights, self.blur[half])).any_true();
+        }
+        any
+    }
+
+    #[inline(always)]
+    fn box_in_reach(&self, node: &Node) -> bool {
+        let mut squares = [self.splat(0.0); HALVES];
+        for (query, &[low, high]) in self.coarse.iter().zip(&node.bounds) {
+            for half in 0..HALVES {
+                let gap = query[half] - query[half].max(low).min(high);
+                squares[half] = gap.mul_add(gap, squares[half]);
+            }
+        }
+        self.in_reach(node, squares)
+    }
+
+    #[inline(always)]
+    fn ball_in_reach(&self, node: &Node, mut squares: Lanes<S>) -> bool {
+        for square in &mut squares {
+            let gap = square.sqrt() * (1.0 - self.slack) - node.radius * (1.0 + self.slack);
+            *square = gap.max(0.0) * gap;
+        }
+        self.in_reach(node, squares)
+    }
+
+    /// Sets `offsets`, and returns their squared lengths.
+    #[inline(always)]
+    fn measure_from(&mut self, center: &[f32]) -> Lanes<S> {
+        let mut squares = [self.splat(0.0); HALVES];
+        let queries = self.coarse.iter().zip(&self.fine);
+        for ((offset, (coarse, fine)), &center) in self.offsets.iter_mut().zip(queries).zip(center)
+        {
+            for half in 0..HALVES {
+                offset[half] = (coarse[half] - center) + fine[half];
+                squares[half] = offset[half].mul_add(offset[half], squares[half]);
+            }
+        }
+        squares
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, leaf: &Node, squares: Lanes<S>) {
+        let dims = self.offsets.len();
+        let mut errors = squares;
+        for half in 0..HALVES {
+            errors[half] =
+                (squares[half] + leaf.radius.powi(2)).mul_add(self.slack, self.blur[half]);
+        }
+        for (tile, slots) in leaf.tiles.chunks_exact(dims + 2).zip(leaf.slots.as_chunks().0) {
+            let (coordinates, [tile_squares, inverse_weights]) =
+                (&tile[..dims], [tile[dims], tile[dims + 1]]);
+            let mut sums = [[squares[0]; TILE]; HALVES];
+            for half in 0..HALVES {
+                for point in 0..TILE {
+                    sums[half][point] = squares[half] + tile_squares[point];
+                }
+            }
+            for (offset, row) in self.offsets.iter().zip(coordinates) {
+                for half in 0..HALVES {
+                    for point in 0..TILE {
+                        sums[half][point] = offset[half].mul_add(row[point], sums[half][point]);
+                    }
+                }
+            }
+            for half in 0..HALVES {
+                let limit = self.limit[half];
+                let mut excess = (-limit).mul_add(inverse_weights[0], sums[half][0]);
+                for point in 1..TILE {
+                    excess =
+                        excess.min((-limit).mul_add(inverse_weights[point], sums[half][point]));
+                }
+                if excess.simd_le(limit.mul_add(self.inverse_weight[half], errors[half])).any_true()
+                {
+                    self.record(half, sums[half], errors[half], inverse_weights, *slots);
+                }
+            }
+        }
+    }
+
+    /// Notes a tile's lower bounds, and passes its upper bounds through each lane's least.
+    #[inline(always)]
+    fn record(
+        &mut self,
+        half: usize,
+        squares: [S::f32s; TILE],
+        error: S::f32s,
+        inverse_weights: [f32; TILE],
+        slots: [u32; TILE],
+    ) {
+        let (mut lower_bounds, mut upper_bounds) = (squares, squares);
+        for point in 0..TILE {
+            let weight = self.splat(1.0) / (self.inverse_weight[half] + inverse_weights[point]);
+            lower_bounds[point] = (squares[point] - error) * weight;
+            upper_bounds[point] = (squares[point] + error) * weight;
+        }
+        self.hits.push(Hit { lower_bounds, slots, half });
+        let mut last = error;
+        for least in &mut self.least {
+            last = least[half];
+            for bound in &mut upper_bounds {
+                (last, *bound) = (last.min(*bound), last.max(*bound));
+            }
+            least[half] = last;
+        }
+        self.limit[half] = last * (1.0 + self.slack);
+    }
+
+    /// Calls `found(lane, slot)` for each recorded point that is within the final limit.
+    #[inline(always)]
+    fn candidates(&self, mut found: impl FnMut(usize, u32)) {
+        let width = S::f32s::LEN;
+        for hit in &self.hits {
+            let mut bits = 0;
+            for (point, bound) in hit.lower_bounds.iter().enumerate() {
+                bits |= bound.simd_le(self.limit[hit.half]).to_bitmask() << (point * width);
+            }
+            while bits != 0 {
+                let bit = bits.trailing_zeros() as usize;
+                found(hit.half * width + bit % width, hit.slots[bit / width % TILE]);
+                bits &= bits - 1;
+            }
+        }
+    }
+}
