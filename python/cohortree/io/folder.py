@@ -127,6 +127,8 @@ def _move(origin: Path, target: Path, undo: ExitStack, shown: Path) -> None:
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:
     for level in reversed([folder, *folder.parents]):
+        if level.is_file():
+            raise FileError(f"Cannot write to {level}: it is not a folder.")
         if not level.is_dir():
             level.mkdir(exist_ok=True)
             undo.callback(_remove_if_empty, level)

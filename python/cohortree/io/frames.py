@@ -11,6 +11,7 @@ import polars as pl
 from cohortree.errors import CohortreeError, InputError, InputTypeError
 from cohortree.io.names import distinct_names
 from cohortree.io.reader import read
+from cohortree.io.values import without_nan
 
 _CONVERSION_ERRORS = (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError)
 
@@ -29,14 +30,10 @@ def as_frame(data: object) -> pl.DataFrame:
         raise
     except _CONVERSION_ERRORS as error:
         raise InputError(f"Cannot make a table of this {type(data).__name__}: {error}") from error
-    return frame.with_columns(
-        column.fill_nan(None)
-        for column in frame
-        if column.dtype.is_float() and column.is_nan().any()
-    )
+    return frame.with_columns(without_nan(column) for column in frame if column.dtype.is_float())
 
 
-def _convert(data: object) -> pl.DataFrame:
+def _convert(data: Any) -> pl.DataFrame:
     if isinstance(data, pl.DataFrame):
         return data
     if isinstance(data, pl.LazyFrame):
@@ -44,11 +41,11 @@ def _convert(data: object) -> pl.DataFrame:
     if isinstance(data, np.ndarray):
         return _from_array(data)
     if isinstance(data, Mapping) or _is_pandas(data, "DataFrame"):
-        return _from_columns(list(data.items()))  # type: ignore[attr-defined]
+        return _from_columns(list(data.items()))
     if isinstance(data, pl.Series) or _is_pandas(data, "Series"):
         name = getattr(data, "name", None)
         return _from_columns([("" if name is None else name, data)])
-    if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+    if _is_arrow(data):
         return pl.DataFrame(data)
     raise InputTypeError(
         "The data must be a Polars or pandas frame, an Arrow table, a dict of columns, "
@@ -59,6 +56,10 @@ def _convert(data: object) -> pl.DataFrame:
 def _is_pandas(data: object, kind: str) -> bool:
     # Whoever holds a pandas object has already imported pandas.
     return isinstance(data, getattr(sys.modules.get("pandas"), kind, ()))
+
+
+def _is_arrow(data: object) -> bool:
+    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
 
 
 def _from_array(array: np.ndarray[Any, Any]) -> pl.DataFrame:
@@ -91,7 +92,7 @@ def _column(name: str, values: Any) -> pl.Series:
         return _from_pandas(name, values)
     if isinstance(values, np.ndarray):
         return _from_vector(name, np.ma.getdata(values), np.ma.getmask(values))
-    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
+    if _is_arrow(values):
         return pl.Series(values).alias(name)
     if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__len__"):
         raise InputTypeError(f"Column {name!r} must be a sequence, not {type(values).__name__}.")
@@ -118,7 +119,9 @@ def _from_vector(name: str, array: np.ndarray[Any, Any], missing: Any) -> pl.Ser
     if array.dtype.kind in "cV":
         raise InputTypeError(f"Column {name!r} holds {array.dtype} values, which cannot be used.")
     if array.dtype.kind in "OT":
-        return _from_objects(name, np.where(missing, None, array.astype(object)).tolist())
+        objects = array.astype(object)
+        objects[missing] = None
+        return _from_objects(name, objects.tolist())
     column = pl.Series(name, np.ascontiguousarray(array, _polars_ready(array.dtype)))
     return column.set(pl.Series(missing), None) if missing.any() else column
 

@@ -1,5 +1,6 @@
 """Variable labels, value labels and measurement levels."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +8,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 Code = int | float | str
+
+_FEW_VALUES = 24
+# Surveys label codes such as -1, 9, 77 and 998 in quantities too, so those labels prove nothing.
+_SPECIAL_CODE = re.compile(r"-[0-9]+|7+|8+|9+[0-9]?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +41,30 @@ class LabeledTable:
         )
 
 
-def is_category(codes: pl.Series, labels: Mapping[Code, str]) -> bool:
-    """Whether labels name a column's values, as against a few special codes of a quantity."""
-    seen = codes.drop_nulls().unique().to_list()
-    labeled = sum(code in labels for code in seen)
-    return 2 * labeled > len(seen) or not seen
+def is_category(codes: pl.Series, labels: Mapping[Code, str], level: str) -> bool:
+    """Whether a column holds categories, given its labels and its SPSS measurement level."""
+    seen = codes.drop_nulls().unique()
+    # SPSS declares many quantities nominal unasked, so its level counts only for few values.
+    if not labels or level == "ordinal":
+        return level in ("nominal", "ordinal") and (
+            len(seen) <= _FEW_VALUES or all(code in labels for code in seen)
+        )
+    unlabeled = sum(code not in labels for code in seen)
+    named = sum(code in labels and not _SPECIAL_CODE.fullmatch(_spell(code)) for code in seen)
+    return not unlabeled or named > unlabeled or (named == unlabeled and level == "nominal")
+
+
+def _spell(code: Code) -> str:
+    return str(code).removesuffix(".0")
 
 
 def _as_enum(codes: pl.Series, labels: Mapping[Code, str]) -> pl.Series:
     every_code = sorted({*labels, *codes.drop_nulls().unique()})
-    names = [labels.get(code) or str(code).removesuffix(".0") for code in every_code]
+    names = [labels.get(code) or _spell(code) for code in every_code]
     # Codes that share a label are still different categories.
     uses = Counter(names)
     names = [
-        f"{name} ({str(code).removesuffix('.0')})" if uses[name] > 1 else name
+        f"{name} ({_spell(code)})" if uses[name] > 1 else name
         for code, name in zip(every_code, names, strict=True)
     ]
     return codes.replace_strict(every_code, names, default=None, return_dtype=pl.Enum(names))

@@ -1,5 +1,6 @@
 """Column names: finding the ones asked for, and repairing those of a header."""
 
+import unicodedata
 from collections.abc import Iterable
 
 from cohortree.errors import InputError, InputTypeError, suggest
@@ -38,7 +39,7 @@ def match_columns(
 
 def distinct_names(header: Iterable[str]) -> list[str]:
     """Names without padding; an empty third one is column_3, and a second "age" is age_2."""
-    cells = [" ".join(cell.split()) for cell in header]
+    cells = [_tidy(cell) for cell in header]
     reserved = set(cells)
     names: dict[str, None] = {}
     for position, cell in enumerate(cells, 1):
@@ -58,5 +59,9 @@ def listed(names: list[str]) -> str:
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
 def _fold(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return _tidy(name).casefold()

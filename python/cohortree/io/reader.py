@@ -8,11 +8,13 @@ import polars as pl
 
 from cohortree.io.labels import LabeledTable
 from cohortree.io.paths import PathLike, as_path, file_errors
-from cohortree.io.source import Source
+from cohortree.io.source import WORKBOOK_SUFFIXES, Source
 
 # Each module is imported on first use. A file with any other ending is delimited text.
 _SUFFIXES = {
-    "statistical": {".xpt", ".xport", ".sas7bdat", ".dta", ".sav", ".zsav", ".por"},
+    "statistical": {".xpt", ".xport", ".v8xpt", ".sas7bdat", ".dta", ".sav", ".zsav", ".por"},
+    "columnar": {".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc"},
+    "excel": WORKBOOK_SUFFIXES,
 }
 
 

@@ -2,16 +2,17 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
 
-from cohortree.errors import CohortreeError, FileError, InputError
+from cohortree.errors import CohortreeError, FileError, InputError, InputTypeError
 from cohortree.io.names import match_columns
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
+WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,39 @@ class Source:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.separator is not None and not _is_separator(self.separator):
+            raise InputError(
+                f"separator must be one character such as ';', not {self.separator!r}."
+            )
+        if self.header_row is not None and not (
+            isinstance(self.header_row, int) and self.header_row >= 0
+        ):
+            raise InputError(f"header_row counts from 1, with 0 for none, not {self.header_row!r}.")
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except (LookupError, TypeError, ValueError) as error:
+                raise InputError(f"There is no encoding {self.encoding!r}.") from error
+        if not isinstance(self.columns, Iterable | None):
+            raise InputTypeError(f"columns must be a list of names, not {self.columns!r}.")
 
     @property
     def suffix(self) -> str:
         """The ending that tells the format, such as ".xpt" for DEMO.XPT.gz."""
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
+    @property
+    def is_workbook(self) -> bool:
+        """Whether the file is a spreadsheet, which has rows where text has lines."""
+        return self.suffix in WORKBOOK_SUFFIXES
+
     def pick(self, names: list[str]) -> list[str]:
         """The names to read, in the order asked for and once each."""
         if self.columns is None:
             return names
-        return list(dict.fromkeys(match_columns(self.columns, names, str(self.path))))
+        if picked := match_columns(self.columns, names, str(self.path)):
+            return list(dict.fromkeys(picked))
+        raise InputError(f"No column of {self.path} was asked for. Leave columns out to read all.")
 
     @contextmanager
     def open(self) -> Iterator[BufferedIOBase]:
@@ -67,3 +90,7 @@ class Source:
             f"Cannot read {self.path}: it is damaged, cut short or not what its name says "
             f"({reason.rstrip('.')})."
         )
+
+
+def _is_separator(text: object) -> bool:
+    return isinstance(text, str) and len(text) == 1 and text in "\t ,;|:^~!$&*@\x1f"

@@ -1,18 +1,20 @@
 """Stata, SPSS and SAS files, through pyreadstat."""
 
-from io import BytesIO
+from io import BufferedIOBase, BytesIO
 from typing import Any
 
 import polars as pl
 import pyreadstat
 
+from cohortree.errors import InputError
 from cohortree.io.labels import Code, LabeledTable, is_category
+from cohortree.io.numerals import narrowed
 from cohortree.io.source import Source
+from cohortree.io.transport import check_whole
 from cohortree.io.values import with_nulls
 
+# The other endings that lead here are those of SAS transport files.
 _READERS: dict[str, Any] = {
-    ".xpt": pyreadstat.read_xport,
-    ".xport": pyreadstat.read_xport,
     ".sas7bdat": pyreadstat.read_sas7bdat,
     ".dta": pyreadstat.read_dta,
     ".sav": pyreadstat.read_sav,
@@ -23,36 +25,71 @@ _READERS: dict[str, Any] = {
 
 def column_names(source: Source) -> list[str]:
     with source.open() as file:
-        return list(_parse(source, file, metadataonly=True)[1].column_names)
+        return list(_describe(source, file).column_names)
 
 
 def read(source: Source) -> LabeledTable:
-    names = source.pick(column_names(source))
     with source.open() as file:
-        frame, about = _parse(source, BytesIO(file.read()), usecols=names)
-    frame = with_nulls(frame.select(frame[name] for name in names))
-    value_labels: dict[str, dict[Code, str]] = {
-        name: labels
-        for name in names
-        if (
-            labels := {
-                code: label
-                for code, label in about.variable_value_labels.get(name, {}).items()
-                if isinstance(code, str) == (frame[name].dtype == pl.String)
-            }
-        )
-    }
-    categories = [name for name, labels in value_labels.items() if is_category(frame[name], labels)]
-    ordinal = tuple(name for name in categories if about.variable_measure[name] == "ordinal")
+        data = file.read()
+    about = _describe(source, BytesIO(data))
+    names = source.pick(about.column_names)
+    if source.suffix not in _READERS:
+        check_whole(data, sum(about.variable_storage_width.values()), source)
+    stored, found = _parse(source, BytesIO(data), usecols=names)
+    frame = pl.DataFrame(_tidy(stored[name], about) for name in names)
+
+    labels = {column.name: _value_labels(column, found, about) for column in frame}
+    levels = about.variable_measure
+    categories = [name for name in names if is_category(frame[name], labels[name], levels[name])]
     return LabeledTable(
         frame,
-        {name: label for name, label in about.column_names_to_labels.items() if label},
-        value_labels,
-        tuple(name for name in categories if name not in ordinal),
-        ordinal,
+        variable_labels={
+            name: label for name in names if (label := about.column_names_to_labels[name])
+        },
+        value_labels={name: labels[name] for name in names if labels[name]},
+        nominal=tuple(name for name in categories if levels[name] != "ordinal"),
+        ordinal=tuple(name for name in categories if levels[name] == "ordinal"),
     )
 
 
-def _parse(source: Source, file: object, **options: object) -> Any:
-    with source.parsing(pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
-        return _READERS[source.suffix](file, output_format="polars", **options)
+def _describe(source: Source, file: BufferedIOBase) -> Any:
+    # pyreadstat reports user-missing codes only when told to keep them.
+    options = {"user_missing": True} if source.suffix in (".sav", ".zsav") else {}
+    return _parse(source, file, metadataonly=True, **options)[1]
+
+
+def _parse(source: Source, file: BufferedIOBase, **options: object) -> Any:
+    if source.encoding and source.suffix != ".por":
+        options["encoding"] = source.encoding
+    reader = _READERS.get(source.suffix, pyreadstat.read_xport)
+    # A damaged file can raise nearly any built-in error from inside pyreadstat.
+    with source.parsing(Exception):
+        try:
+            return reader(file, output_format="polars", **options)
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"The text in {source.path} is not UTF-8. Name its encoding, "
+                "as in encoding='windows-1252'."
+            ) from error
+
+
+def _tidy(column: pl.Series, about: Any) -> pl.Series:
+    if column.dtype == pl.Null:
+        is_text = about.readstat_variable_types[column.name] == "string"
+        return column.cast(pl.String if is_text else pl.Int64)
+    return narrowed(with_nulls(column))
+
+
+def _value_labels(column: pl.Series, found: Any, about: Any) -> dict[Code, str]:
+    """The labels of the codes that can occur: not user-missing ones, nor Stata's .a to .z."""
+    is_text = column.dtype == pl.String
+    if not is_text and not column.dtype.is_numeric():
+        return {}
+    missing = about.missing_ranges.get(column.name, [])
+    labels = {
+        int(code) if isinstance(code, float) and code.is_integer() else code: label.strip()
+        for code, label in found.variable_value_labels.get(column.name, {}).items()
+        if isinstance(code, str) == is_text
+        and not any(span["lo"] <= code <= span["hi"] for span in missing)
+    }
+    return dict(sorted(labels.items()))

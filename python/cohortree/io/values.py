@@ -1,44 +1,92 @@
-"""Cells to values: missing marks, numbers and yes/no."""
+"""Missing marks, and columns as the numbers or yes/no answers that a caller needs."""
 
 import polars as pl
 
 from cohortree.errors import InputError
+from cohortree.io import numerals
 
-MISSING = ("", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
-_YES = ("1", "1.0", "yes", "y", "true", "t")
-_NO = ("0", "0.0", "no", "n", "false", "f")
+_SPREADSHEET_ERRORS = ("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
+MISSING = ("", ".", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", *_SPREADSHEET_ERRORS)
 
-
-def with_nulls(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame with NaN and blank text as null."""
-    return frame.with_columns(
-        pl.selectors.float().fill_nan(None), pl.selectors.string().replace("", None)
-    )
+_YES = "1 1.0 yes y true t ja j oui si sí sì sim wahr vrai verdadero"
+_NO = "0 0.0 no n false f nein nee nej nei non não nao falsch faux falso"
+_ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 
 
 def as_numbers(series: pl.Series, where: str) -> pl.Series:
-    """The column as numbers, or an InputError naming the first row that holds something else."""
-    if series.dtype.is_numeric():
+    """The column as numbers, or an InputError naming the first row that holds something else.
+
+    `where` names the table in errors. Booleans count as 0 and 1, and missing values are null.
+    """
+    if series.dtype.is_integer():
         return series
-    if series.dtype == pl.Boolean:
-        return series.cast(pl.Int8)
-    numbers = series.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
-    return _checked(series, numbers, where, "a number")
+    if series.dtype.is_numeric():
+        return series.cast(pl.Float64).fill_nan(None)
+    if series.dtype in (pl.Boolean, pl.Null):
+        return series.cast(pl.Int64)
+    cells = _as_text(series, where, "numbers")
+    point, comma = numerals.parse(cells, "."), numerals.parse(cells, ",")
+    if comma.null_count() < point.null_count():
+        return _complete(cells, comma, where, "a number")
+    _complete(cells, point, where, "a number")
+    if comma.null_count() == point.null_count():
+        doubtful = (point != comma) & cells.str.contains(",")
+        _refuse(cells, doubtful, where, "where the comma could mark decimals or thousands")
+    return point
 
 
 def as_yes_no(series: pl.Series, where: str) -> pl.Series:
-    """The column as Booleans, or an InputError naming the first row that holds something else."""
-    words = series.cast(pl.String).str.strip_chars().str.to_lowercase()
-    meanings = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
-    answers = words.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
-    return _checked(series, answers, where, "yes or no")
+    """The column as Booleans, or an InputError naming the first row that holds something else.
+
+    Takes 1/0, yes/no, y/n, true/false and t/f in any case, and their like in other languages.
+    """
+    if series.dtype == pl.Boolean:
+        return series
+    cells = _as_text(series, where, "yes or no")
+    answers = cells.str.to_lowercase().replace_strict(
+        _ANSWERS, default=None, return_dtype=pl.Boolean
+    )
+    return _complete(cells, answers, where, "yes or no")
 
 
-def _checked(cells: pl.Series, values: pl.Series, where: str, expected: str) -> pl.Series:
-    lost = (cells.is_not_null() & values.is_null()).arg_true()
-    if len(lost):
+def tidy_text(cells: pl.Series, missing: tuple[str, ...] = MISSING) -> pl.Series:
+    """Text without padding, with one spelling for each accented letter, and missing as null."""
+    cells = cells.str.strip_chars()
+    if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
+        cells = cells.str.normalize("NFC")
+    absent = cells.is_in(missing)
+    return cells.set(absent, None) if absent.any() else cells
+
+
+def with_nulls(column: pl.Series) -> pl.Series:
+    """A column of a format that stores types, with NaN and blank text as null."""
+    if column.dtype == pl.String:
+        return tidy_text(column, missing=("",))
+    return without_nan(column)
+
+
+def without_nan(column: pl.Series) -> pl.Series:
+    """The column with NaN as null, copied only if it has one."""
+    return column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column
+
+
+def _as_text(series: pl.Series, where: str, expected: str) -> pl.Series:
+    try:
+        return tidy_text(series.cast(pl.String))
+    except pl.exceptions.PolarsError as error:
         raise InputError(
-            f"Column {cells.name!r} of {where} holds {cells[lost[0]]!r} in row {lost[0] + 1:,}, "
-            f"which is not {expected}."
-        )
+            f"Column {series.name!r} of {where} holds {series.dtype} values, not {expected}."
+        ) from error
+
+
+def _complete(cells: pl.Series, values: pl.Series, where: str, expected: str) -> pl.Series:
+    _refuse(cells, cells.is_not_null() & values.is_null(), where, f"which is not {expected}")
     return values
+
+
+def _refuse(cells: pl.Series, bad: pl.Series, where: str, reason: str) -> None:
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise InputError(
+            f"Column {cells.name!r} of {where} holds {cells[row]!r} in row {row + 1:,}, {reason}."
+        )

@@ -26,7 +26,9 @@ def write_csv(frame: pl.DataFrame, path: PathLike) -> None:
     try:
         guarded.columns = _guard(header).to_list()
         with file_errors("write", target), target.open("wb") as file:
-            guarded.write_csv(file, include_bom=needs_mark)
+            # Readers skip the blank line that a missing value in a lone column would leave.
+            null = '""' if frame.width == 1 else ""
+            guarded.write_csv(file, include_bom=needs_mark, null_value=null)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"Cannot write {target} as CSV: {error}") from error
 
