@@ -1,0 +1,3 @@
+from cohortree.cli import main
+
+main()

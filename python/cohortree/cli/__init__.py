@@ -1,0 +1,33 @@
+"""The `cohortree` command. Each command imports what it needs when it runs, so help is quick."""
+
+from typing import Annotated
+
+import typer
+
+from cohortree import __version__
+from cohortree.cli.demo import demo
+from cohortree.cli.study import study
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo)
+app.command()(study)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"cohortree {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Cluster analysis for epidemiologists. Start with: cohortree demo"""
+
+
+def main() -> None:
+    app(prog_name="cohortree")

@@ -1,0 +1,20 @@
+"""The options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cohortree.runtime import MAX_THREADS
+
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Write report.html, the tables and the figures here."),
+]
+Threads = Annotated[
+    int | None,
+    typer.Option(min=1, max=MAX_THREADS, show_default="every core", help="Threads to use."),
+]
+Quiet = Annotated[
+    bool, typer.Option("--quiet", "-q", help="Print no summary, progress or notices.")
+]

@@ -1,0 +1,44 @@
+"""`cohortree study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import cohortree
+from cohortree.cli.options import Out, Quiet, Threads
+from cohortree.cli.terminal import running, say, show_table
+
+
+def study(
+    plan: Annotated[Path, typer.Argument(metavar="PLAN", help="The study plan, a TOML file.")],
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", show_default="the plan's folder", help="Where the plan's files are."
+        ),
+    ] = None,
+    out: Out = None,
+    threads: Threads = None,
+    quiet: Quiet = False,
+) -> None:
+    """Run a risk-factor study from a plan.
+
+    Example: cohortree study study.toml --data survey --out results
+    """
+    with running(threads=threads, quiet=quiet):
+        result = cohortree.study(plan, data)
+        report = result.save(out) if out else None
+    if not quiet:
+        show_study(result, report)
+
+
+def show_study(result: "cohortree.Study", report: Path | None) -> None:
+    from cohortree.report.study.summary import summary
+
+    opening, header, rows = summary(result)
+    for line in [*opening, ""]:
+        say(line)
+    show_table(header, rows)
+    say()
+    say(f"Report: {report}" if report else "Add --out DIR to write the report and its tables.")

@@ -1,0 +1,92 @@
+"""What a report is made of. Every string here is plain text, and is escaped when shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Aside:
+    """A boxed list of things to keep in mind."""
+
+    title: str
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A row of headline figures, each a value and what it counts."""
+
+    items: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A table cell with more than text: a quieter second line, or emphasis."""
+
+    text: str
+    detail: str = ""
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table to read. The first column names the rows.
+
+    Attributes:
+        source: The name of the report's table that holds these values in full.
+        text_columns: The positions of columns of words. The others are aligned as numbers.
+    """
+
+    title: str
+    header: Sequence[str | Cell]
+    rows: Sequence[Sequence[str | Cell]]
+    source: str
+    note: str = ""
+    text_columns: Sequence[int] = (0,)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A figure, shown in the page and saved as `name`.svg.
+
+    Attributes:
+        alt: What the figure shows, for a reader who cannot see it.
+    """
+
+    name: str
+    title: str
+    svg: str
+    alt: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Details:
+    """Blocks that stay folded until the reader opens them."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = Paragraph | Bullets | Aside | Facts | Code | Table | Figure | Details
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]

@@ -1,0 +1,47 @@
+"""The figures' colours. All can be told apart with any common colour blindness."""
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
+
+INK = "#1c2430"
+QUIET = "#5a6472"
+RULE = "#dce1e7"
+LINE = "#9aa4b1"
+TINT = "#f4f6f9"
+WHITE = "#ffffff"
+
+NEUTRAL = "#b4bcc6"
+# Okabe and Ito's palette, extended from Tol's muted one.
+CATEGORIES = (
+    *("#d55e00", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9"),
+    *("#f0e442", "#332288", "#882255", "#999933", "#000000"),
+)
+
+
+def _shades(*stops: str) -> list[str]:
+    ramp = LinearSegmentedColormap.from_list("", stops)
+    return [to_hex(tuple(color)) for color in ramp(np.linspace(0, 1, 41))]
+
+
+_SEQUENTIAL = _shades("#efedf5", "#bcbddc", "#807dba", "#4a1486")
+_DIVERGING = _shades("#5b9bcb", "#b3d3e8", "#fafafa", "#f4a582", "#b2182b")
+
+
+def sequential(position: float) -> str:
+    """From pale at 0 to dark at 1."""
+    return _pick(_SEQUENTIAL, position)
+
+
+def diverging(position: float) -> str:
+    """From blue at -1, through white, to red at 1."""
+    return _pick(_DIVERGING, (position + 1) / 2)
+
+
+def ink_on(background: str) -> str:
+    """Whichever of dark and white text reads better on this colour."""
+    red, green, blue = to_rgb(background)
+    return INK if 0.2126 * red**2.2 + 0.7152 * green**2.2 + 0.0722 * blue**2.2 > 0.22 else WHITE
+
+
+def _pick(shades: list[str], position: float) -> str:
+    return shades[round(min(max(position, 0), 1) * (len(shades) - 1))]

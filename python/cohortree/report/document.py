@@ -1,0 +1,85 @@
+"""A whole report: rendering it as one HTML page, and saving it with its tables and figures."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import jinja2
+import polars as pl
+from markupsafe import Markup
+
+from cohortree import __version__
+from cohortree.io import output_folder, write_csv
+from cohortree.report.blocks import Block, Details, Figure, Section
+from cohortree.runtime import report_progress
+
+PAGE = "report.html"
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """A page of sections, and the full tables behind it."""
+
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+    tables: Mapping[str, pl.DataFrame]
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [figure for section in self.sections for figure in _figures(section.blocks)]
+
+    def html(self) -> str:
+        """The page. It loads nothing from elsewhere, and is the same for the same results."""
+        return _template().render(report=self, version=__version__)
+
+    def save(self, folder: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
+        """Write everything or nothing, leaving the `inputs` alone, and give the page's path."""
+        with output_folder(folder, inputs=list(inputs)) as staging:
+            self.write(staging)
+        return Path(folder).expanduser() / PAGE
+
+    def write(self, staging: Path) -> Path:
+        """Write into the staging folder of a caller who has files of its own to add."""
+        for done, (name, table) in enumerate(self.tables.items()):
+            report_progress("Writing", done / len(self.tables))
+            write_csv(table, staging / f"{name}.csv")
+        for figure in self.figures:
+            (staging / f"{figure.name}.svg").write_text(figure.svg, encoding="utf-8")
+        (staging / PAGE).write_text(self.html(), encoding="utf-8")
+        return staging / PAGE
+
+
+def _figures(blocks: Iterable[Block]) -> Iterator[Figure]:
+    for block in blocks:
+        if isinstance(block, Figure):
+            yield block
+        elif isinstance(block, Details):
+            yield from _figures(block.blocks)
+
+
+def _inline(figure: Figure) -> Markup:
+    """The SVG as an element that scales with the page, between bounds that keep it legible."""
+    opening = re.search(r'<svg [^>]*viewBox="(0 0 ([\d.]+) [\d.]+)"[^>]*>', figure.svg)
+    assert opening, "matplotlib gives every SVG a viewBox"
+    # Matplotlib numbers its groups afresh in each figure, and a page must not repeat an id.
+    body = re.sub(r'<g id="[^"]*"', "<g", figure.svg[opening.end() :])
+    element = Markup('<svg role="img" aria-label="{}" viewBox="{}" style="--width: {}px">')
+    return element.format(figure.alt, opening[1], opening[2]) + Markup(body)
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("cohortree.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["inline"] = _inline
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.get_template(PAGE)

@@ -1,0 +1,1 @@
+"""The report of a risk-factor study. `outline` puts its sections in order."""

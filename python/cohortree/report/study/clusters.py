@@ -1,0 +1,92 @@
+"""The sections on the clusters: their tree, their descriptions and their profiles."""
+
+from cohortree.report.blocks import Block, Cell, Details, Paragraph, Section, Table
+from cohortree.report.study import lookup
+from cohortree.report.study.heat_map import heat_map
+from cohortree.report.study.tree import tree_figure
+from cohortree.report.wording import percent, quantity
+from cohortree.risk import Study
+from cohortree.risk.sentences import listing
+from cohortree.runtime import report_progress
+
+
+def clusters_section(study: Study) -> Section:
+    plan = study.plan
+    introduction = (
+        f"The tree was cut into {listing([str(k) for k in plan.clustering.cuts])} clusters. A path "
+        "gives a cluster’s descent: 1.2 is the second part of cluster 1 of the first cut, and a "
+        "dash marks a cut at which it did not split."
+    )
+    if min_size := plan.clustering.min_size:
+        introduction += f" Clusters of fewer than {min_size:,} people form the residual group."
+    blocks: list[Block] = [
+        Paragraph(introduction),
+        tree_figure(study),
+        _descriptions(study, plan.main_cut),
+    ]
+    blocks += [
+        Details(f"The same at {k} clusters", [_descriptions(study, k)])
+        for k in plan.clustering.cuts
+        if k != plan.main_cut
+    ]
+    return Section("Clusters", blocks)
+
+
+def profiles_section(study: Study) -> Section:
+    cuts = study.plan.clustering.cuts
+    blocks: list[Block] = [
+        Paragraph(
+            "Each cluster is set against everybody analysed, highest score first. A coloured cell "
+            f"is marked ({lookup.marking_rule(study)}): red if more common, blue if less. For the "
+            "columns that built the clusters, this chi-square is descriptive and tests nothing."
+        )
+    ]
+    for done, k in enumerate(cuts):
+        report_progress("Drawing", done / len(cuts))
+        blocks.append(heat_map(study, k))
+        if study.tables["profiles"]["mean"].count():
+            blocks.append(Details(f"Raw means at {k} clusters", [_raw_means(study, k)]))
+    return Section("Profiles", blocks)
+
+
+def _descriptions(study: Study, k: int) -> Table:
+    return Table(
+        f"The {k} clusters, from the highest risk score to the lowest",
+        ["Cluster", "People", "Score", "Factors", "What sets it apart"],
+        [
+            [
+                Cell(lookup.cluster_name(cluster), cluster["path"], strong=True),
+                Cell(f"{cluster['size']:,}", percent(cluster["share"], 1)),
+                Cell(f"{cluster['risk_score']:.1f}", strong=True),
+                f"{cluster['mean_factors']:.1f}",
+                cluster["description"],
+            ]
+            for cluster in lookup.clusters_by_risk(study, k)
+        ],
+        source="clusters",
+        note="Factors: the mean count of scored factors a person, which unlike the score does not "
+        "grow with sample size. Percentages in the sentences are of the cluster.",
+        text_columns=(0, 4),
+    )
+
+
+def _raw_means(study: Study, k: int) -> Table:
+    profiles = {
+        cluster: [cell for cell in profile if cell["overall_mean"] is not None]
+        for cluster, profile in lookup.profiles_by_cluster(study, k).items()
+    }
+    columns = next(iter(profiles.values()))
+    body: list[list[str | Cell]] = [["All", *(quantity(c["overall_mean"]) for c in columns)]]
+    for cluster in lookup.clusters_by_risk(study, k):
+        means = [
+            Cell(quantity(cell["mean"], like=cell["overall_mean"]), strong=cell["marked"])
+            for cell in profiles[cluster["cluster"]]
+        ]
+        body.append([lookup.cluster_name(cluster), *means])
+    return Table(
+        f"Means of the uncoded quantities in {k} clusters",
+        ["Cluster", *(study.plan.column_of(column["factor"]) for column in columns)],
+        body,
+        source="profiles",
+        note="Bold where the factor coded from that column is marked.",
+    )

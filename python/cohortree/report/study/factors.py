@@ -1,0 +1,108 @@
+"""The section on the factors: their coding, Table 1, and the correlation screen."""
+
+from cohortree.errors import count
+from cohortree.report.blocks import Block, Cell, Paragraph, Section, Table
+from cohortree.report.study.lookup import Row, rows
+from cohortree.report.wording import fixed, p_value, percent, quantity
+from cohortree.risk import Study
+
+_PAIRS_SHOWN = 5
+
+
+def factors_section(study: Study) -> Section:
+    return Section("Risk factors", [_coding(study), _table_one(study), *_correlations(study)])
+
+
+def _coding(study: Study) -> Table:
+    coding = rows(study, "coding")
+    return Table(
+        "How each factor was coded",
+        ["Factor", "Column", "At risk when", "People", "Share", "Missing"],
+        [
+            [
+                Cell(row["label"], _special_treatment(row)),
+                Cell(row["column"]),
+                Cell(row["rule"], f"nearest to {100 * row['target']:g}%" if row["target"] else ""),
+                f"{row['at_risk']:,}",
+                percent(row["share"], 1),
+                f"{row['missing']:,}",
+            ]
+            for row in coding
+        ],
+        source="coding",
+        note="People and shares are of those analysed. Missing values are counted among all "
+        "eligible people.",
+        text_columns=(0, 1, 2),
+    )
+
+
+def _special_treatment(row: Row) -> str:
+    treatments = {
+        "not scored": not row["scored"],
+        "not clustered": not row["clustered"],
+        f"weight {row['weight']:g}": row["weight"] != 1,
+        "missing counts as not at risk": row["if_missing"] == "not_at_risk",
+    }
+    return ", ".join(name for name, applies in treatments.items() if applies)
+
+
+def _table_one(study: Study) -> Table:
+    groups, levels = rows(study, "groups"), study.levels
+    header: list[str | Cell] = ["Factor"]
+    header += [Cell(row["level"] or "Everybody", f"n = {row['size']:,}") for row in groups]
+    body: list[list[str | Cell]] = []
+    for name, cells in study.tables["table1"].rows_by_key("factor", named=True).items():
+        overall = cells[0]
+        mean_of = "" if overall["mean"] is None else f"{study.plan.column_of(name)}, mean (SD)"
+        body.append([Cell(overall["label"], mean_of)])
+        for cell in cells:
+            at_risk = f"{cell['at_risk']:,} ({percent(cell['prevalence'], 1)})"
+            mean, sd = (quantity(cell[part], like=overall["mean"]) for part in ("mean", "sd"))
+            body[-1].append(Cell(at_risk, mean_of and f"{mean} ({sd})"))
+        if levels:
+            body[-1].append(p_value(overall["p"]) + "†" * overall["sparse"])
+    loads = [f"{fixed(row['mean_factors'], 1)} ({fixed(row['sd_factors'], 1)})" for row in groups]
+    body.append([Cell(text, strong=True) for text in ["Scored factors, mean (SD)", *loads]])
+
+    note = "People at risk, n (%)."
+    if levels:
+        header.append("p")
+        body[-1].append("")
+        note += " p is from Pearson’s chi-square across the groups; † an expected count is under 5."
+    by = f" by {levels.title}" if levels else ""
+    return Table(f"Characteristics{by} (“Table 1”)", header, body, source="table1", note=note)
+
+
+def _correlations(study: Study) -> list[Block]:
+    plan = study.plan
+    pairs = rows(study, "correlations")
+    if not pairs:
+        return []
+    pairs.sort(key=lambda row: -max(abs(row["raw"] or 0), abs(row["coded"])))
+    flagged = sum(row["near_substitutes"] for row in pairs)
+    limit = f"|r| of {plan.correlations.flag_at:g} or more"
+    verdict = (
+        f"Near substitutes ({limit}) count twice in distances and scores. The screen flagged "
+        f"{count(flagged, 'pair')}, in bold below; consider keeping one factor of each."
+        if flagged
+        else f"No two factors are near substitutes ({limit})."
+    )
+    table = Table(
+        "The most strongly correlated factors",
+        ["Factor", "Other factor", "r, raw", "r, coded"],
+        [
+            [
+                Cell(text, strong=row["near_substitutes"])
+                for text in (
+                    *(plan.label_of(row[side]) for side in ("factor", "other")),
+                    *(fixed(row[scale]) for scale in ("raw", "coded")),
+                )
+            ]
+            for row in pairs[: max(flagged, _PAIRS_SHOWN)]
+        ],
+        source="correlations",
+        note="Pearson’s r. Raw values are correlated only for quantities, and their sign ignores "
+        "which end is risky.",
+        text_columns=(0, 1),
+    )
+    return [Paragraph(verdict), table]

@@ -1,0 +1,207 @@
+"""The opening of the study's report: what was found, and how far to take it."""
+
+import polars as pl
+
+from cohortree.errors import count
+from cohortree.report.blocks import Aside, Block, Bullets, Facts, Section
+from cohortree.report.study import lookup
+from cohortree.report.study.lookup import Row, group, rows
+from cohortree.report.wording import percent
+from cohortree.risk import Levels, Study
+from cohortree.risk.clusters import RESIDUAL
+from cohortree.risk.sentences import listing
+
+_MOST_NAMED = 3
+
+
+def findings_section(study: Study) -> Section:
+    blocks: list[Block] = [
+        Facts(_facts(study)),
+        Bullets(findings(study)),
+        Aside("How far to take these findings", _cautions(study)),
+    ]
+    if study.notices:
+        blocks.append(Aside("Notices from this run", study.notices))
+    return Section("Findings", blocks)
+
+
+def findings(study: Study) -> list[str]:
+    """The main results in plain sentences, those that need no clusters first."""
+    if levels := study.levels:
+        sentences = [_load_by_level(study, levels), _contrasts(study, levels)]
+        sentences += [*_extreme_clusters(study), _top_category_by_level(study, levels)]
+    else:
+        sentences = [_load(study), *_extreme_clusters(study), _top_category(study)]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _facts(study: Study) -> list[tuple[str, str]]:
+    plan = study.plan
+    scores = [cluster["risk_score"] for cluster in rows(study, "clusters", k=plan.main_cut)]
+    facts = [
+        (f"{study.size:,}", f"people analysed, of {lookup.eligible(study):,} eligible"),
+        (str(len(plan.factors)), f"risk factors, {len(plan.scored)} of them scored"),
+        (str(plan.main_cut), f"clusters, scoring {min(scores):.1f} to {max(scores):.1f}"),
+    ]
+    if (levels := study.levels) and plan.scored:
+        focus, reference = _focus_and_reference(study, "groups", levels)
+        means = f"{focus['mean_factors']:.1f} vs {reference['mean_factors']:.1f}"
+        facts.append(
+            (means, f"factors a person, {group(levels.focus)} vs {group(levels.reference)}")
+        )
+    return facts
+
+
+def _load(study: Study) -> str:
+    coding = sorted(rows(study, "coding", scored=True), key=lambda row: -row["share"])
+    if not coding:
+        return ""
+    common = [f"{row['label']} ({percent(row['share'])})" for row in coding[:_MOST_NAMED]]
+    return (
+        f"People had on average {rows(study, 'groups')[0]['mean_factors']:.1f} of the "
+        f"{count(len(coding), 'scored factor')}. Most common: {listing(common)}."
+    )
+
+
+def _load_by_level(study: Study, levels: Levels) -> str:
+    if not study.plan.scored:
+        return ""
+    focus, reference = _focus_and_reference(study, "groups", levels)
+    return (
+        f"By {levels.title}, the {group(levels.focus)} group "
+        f"({count(focus['size'], 'person', 'people')}) had on average "
+        f"{focus['mean_factors']:.1f} of the {count(len(study.plan.scored), 'scored factor')}, "
+        f"against {reference['mean_factors']:.1f} in the {group(levels.reference)} group "
+        f"({reference['size']:,})."
+    )
+
+
+def _contrasts(study: Study, levels: Levels) -> str:
+    singles = rows(
+        study,
+        "contrasts",
+        pl.col("factors").is_in(study.plan.scored),
+        set_size=1,
+        level=levels.focus,
+        versus=levels.reference,
+    )
+    firm = [row for row in singles if not row["sparse"]]
+    firm.sort(key=lambda row: -row["prevalence_ratio"])
+    more = [row for row in firm if row["prevalence_ratio_lower"] > 1]
+    less = [row for row in reversed(firm) if row["prevalence_ratio_upper"] < 1]
+    confidence = lookup.confidence(study)
+
+    def named(contrasts: list[Row]) -> str:
+        shown = contrasts[:_MOST_NAMED]
+        ratios = "; ".join(f"{c['label']}, {lookup.ratio(c, 'prevalence_ratio')}" for c in shown)
+        return f"{', led by' if len(contrasts) > len(shown) else ':'} {ratios}."
+
+    def subject(contrasts: list[Row]) -> str:
+        return (
+            f"{count(len(contrasts), 'scored factor')} {'was' if len(contrasts) == 1 else 'were'}"
+        )
+
+    between = f"in {group(levels.focus)} than in {group(levels.reference)}"
+    measure = f"(prevalence ratio, {confidence} interval)"
+    sentences = []
+    if more:
+        sentences.append(f"{subject(more)} more common {between} {measure}{named(more)}")
+    if less:
+        context = "" if more else f" {between} {measure}"
+        sentences.append(f"{subject(less)} less common{context}{named(less)}")
+    if firm and not sentences:
+        sentences.append(
+            f"No scored factor was clearly more or less common {between}: "
+            f"the {confidence} intervals include 1."
+        )
+    if sparse := [row for row in singles if row["sparse"]]:
+        sentences.append(f"{subject(sparse)} too sparse to compare between these groups.")
+    return " ".join(sentences)
+
+
+def _extreme_clusters(study: Study) -> list[str]:
+    k = study.plan.main_cut
+    ranked = [row for row in lookup.clusters_by_risk(study, k) if row["cluster"] != RESIDUAL]
+    highest, lowest = ranked[0], ranked[-1]
+    if not highest["risk_score"]:
+        return [f"None of the {k} clusters has a markedly raised scored factor, so all score 0."]
+
+    def summary(cluster: Row) -> str:
+        return (
+            f"cluster {cluster['cluster']} ({count(cluster['size'], 'person', 'people')}, score "
+            f"{cluster['risk_score']:.1f}, {cluster['mean_factors']:.1f} factors a person)"
+        )
+
+    return [
+        f"Of {k} clusters, the highest-scoring is {summary(highest)}. {highest['description']}",
+        f"At the other end is {summary(lowest)}.",
+    ]
+
+
+def _highest_category(study: Study) -> tuple[Row, str] | None:
+    """The top category of the simplest scheme that divides the people, and its name."""
+    categories = study.tables["risk_categories"].filter(k=study.plan.main_cut)
+    for scheme in categories.rows_by_key("scheme", named=True, include_key=True).values():
+        if len(scheme) > 1:
+            which = "higher of two" if len(scheme) == 2 else f"highest of {len(scheme)}"
+            return scheme[-1], f"{which} risk categories (scores {lookup.score_range(scheme[-1])})"
+    return None
+
+
+def _top_category(study: Study) -> str:
+    if not (found := _highest_category(study)):
+        return ""
+    top, name = found
+    return (
+        f"The {name} holds {percent(top['share'])} of people, with "
+        f"{top['mean_factors']:.1f} factors a person."
+    )
+
+
+def _top_category_by_level(study: Study, levels: Levels) -> str:
+    if not (found := _highest_category(study)):
+        return ""
+    top, name = found
+    where = {column: top[column] for column in ("k", "scheme", "category")}
+    focus, reference = _focus_and_reference(study, "risk_by_exposure", levels, **where)
+    return (
+        f"The {name} holds {percent(focus['share'])} of the {group(levels.focus)} group, "
+        f"{percent(reference['share'])} of the {group(levels.reference)} group and "
+        f"{percent(top['share'])} of everybody. These shares are fragile, because whole clusters "
+        "cross the boundary together."
+    )
+
+
+def _focus_and_reference(study: Study, table: str, levels: Levels, **where: object) -> list[Row]:
+    return [rows(study, table, level=name, **where)[0] for name in (levels.focus, levels.reference)]
+
+
+def _cautions(study: Study) -> list[str]:
+    cautions = [
+        "Clustering always returns clusters. These are a summary of the sample, and have not been "
+        "shown to be distinct kinds of people.",
+    ]
+    if study.tied_cuts:
+        cautions.append(
+            "Many pairs of people are equally far apart, and such ties decided the cut at "
+            f"{listing([str(k) for k in study.tied_cuts])} clusters. Another seed gives an equally "
+            "valid tree whose clusters, scores and category shares may differ a lot. Counts of "
+            "factors by group, prevalences and contrasts do not depend on the tree."
+        )
+    cautions += [
+        "Chi-square on the columns that built the clusters is descriptive: it marks many cells "
+        "even when the factors are unrelated.",
+        "The risk score adds up marked prevalence ratios. It predicts no outcome, and it grows "
+        "with sample size as more factors get marked, so compare scores only within one study.",
+    ]
+    if (levels := study.levels) and levels.clustered:
+        used = listing([group(name) for name in levels.clustered])
+        cautions.append(
+            f"The clustering used {levels.title} ({used}), "
+            "so clusters differ in it partly by construction."
+        )
+    cautions.append(
+        "All figures are unweighted, unadjusted associations in this sample. They say nothing "
+        "about cause, and the intervals ignore any survey design."
+    )
+    return cautions

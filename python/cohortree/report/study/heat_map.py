@@ -1,0 +1,93 @@
+"""The figure of every cluster's profile at one cut."""
+
+import math
+
+from cohortree.report.blocks import Figure
+from cohortree.report.canvas import WIDTH, Canvas, shorten, text_width
+from cohortree.report.colors import INK, QUIET, RULE, diverging, ink_on
+from cohortree.report.study import lookup
+from cohortree.report.study.lookup import Row
+from cohortree.risk import Study
+
+_ROW, _GAP = 15.0, 6.0
+_NARROWEST, _WIDEST = 21.0, 44.0
+_LONGEST_LABEL, _SLANT = 150.0, 50.0
+_SIZE = 8.5
+_FULL_COLOR_AT = 4
+_KEY = {"¼ or less": 1 / 4, "½": 1 / 2, "1.5": 1.5, "2": 2, "4 or more": 4}
+
+
+def heat_map(study: Study, k: int) -> Figure:
+    clusters, profiles = lookup.clusters_by_risk(study, k), lookup.profiles_by_cluster(study, k)
+    columns = profiles[clusters[0]["cluster"]]
+    names = [lookup.cluster_name(cluster) for cluster in clusters]
+    labels = [shorten(column["label"], _LONGEST_LABEL, _SIZE) for column in columns]
+
+    path_x = 8 + max(text_width(name) for name in [*names, "No."])
+    size_x = path_x + text_width(".0" * len(study.plan.clustering.cuts)) + 10
+    size_x += text_width(f"{study.size:,}")
+    score_x = size_x + 34
+    left = score_x + 8
+    lengths = [text_width(label, _SIZE) for label in labels]
+    overhang = max(lengths[-3:]) * math.cos(math.radians(_SLANT))
+    step = min(max((WIDTH - left - overhang) / len(columns), _NARROWEST), _WIDEST)
+    starts = [
+        left + position * step + _GAP * (column["level"] is not None)
+        for position, column in enumerate(columns)
+    ]
+
+    canvas = Canvas()
+    key = [(name, _color(ratio)) for name, ratio in _KEY.items()]
+    y = canvas.legend(6, key, "Marked, with a ratio to everybody of") + 16
+    y += max(lengths) * math.sin(math.radians(_SLANT))
+    for x, label in zip(starts, labels, strict=True):
+        canvas.text(x + step / 2, y + 3, label, size=_SIZE, angle=_SLANT)
+
+    def margin(name: str, path: str, size: str, score: str, color: str = INK) -> None:
+        canvas.text(0, y, name, size=_SIZE, color=color, bold=True)
+        canvas.text(path_x, y, path, size=_SIZE, color=QUIET)
+        canvas.text(size_x, y, size, size=_SIZE, color=color, align="right")
+        canvas.text(score_x, y, score, size=_SIZE, color=color, align="right", bold=True)
+
+    margin("No.", "Path", "People", "Score", QUIET)
+    y += _ROW
+    margin("All", "", f"{study.size:,}", "")
+    for x, column in zip(starts, columns, strict=True):
+        overall = f"{100 * column['overall']:.0f}"
+        canvas.text(x + step / 2, y, overall, size=_SIZE, align="center", bold=True)
+    right = starts[-1] + step
+    canvas.line((0, y - _ROW / 2), (right, y - _ROW / 2), color=INK)
+    canvas.line((0, y + _ROW / 2), (right, y + _ROW / 2), color=RULE)
+    y += 2
+    for name, cluster in zip(names, clusters, strict=True):
+        y += _ROW
+        margin(name, cluster["path"], f"{cluster['size']:,}", f"{cluster['risk_score']:.1f}")
+        for x, cell in zip(starts, profiles[cluster["cluster"]], strict=True):
+            _draw_cell(canvas, x, y, step, cell)
+
+    sparse = any(cell["sparse"] for profile in profiles.values() for cell in profile)
+    return Figure(
+        f"profiles_k{k}",
+        f"Profiles of {k} clusters",
+        canvas.svg(max(right + overhang - step / 2, WIDTH), y + _ROW / 2),
+        alt=f"Heat map of prevalences in {k} clusters. In the highest-scoring: "
+        + clusters[0]["description"],
+        note="Percentage of each cluster with each characteristic."
+        + " † An expected count is under 5." * sparse,
+    )
+
+
+def _draw_cell(canvas: Canvas, x: float, y: float, width: float, cell: Row) -> None:
+    ink = QUIET
+    if cell["marked"]:
+        fill = _color(cell["ratio"])
+        ink = ink_on(fill)
+        canvas.box(x + 0.5, y - _ROW / 2 + 0.5, width - 1, _ROW - 1, fill)
+    text = f"{100 * cell['prevalence']:.0f}{'†' * cell['sparse']}"
+    canvas.text(x + width / 2, y, text, size=8, color=ink, align="center")
+
+
+def _color(ratio: float) -> str:
+    strength = math.log(max(ratio, 1 / _FULL_COLOR_AT), _FULL_COLOR_AT)
+    # Even a ratio near 1 gets a visible tint, since colour is what shows that a cell is marked.
+    return diverging(math.copysign(max(abs(strength), 0.15), strength))

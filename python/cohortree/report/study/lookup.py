@@ -1,0 +1,76 @@
+"""The rows and phrases that several sections of the study's report need."""
+
+from typing import Any
+
+import polars as pl
+
+from cohortree.report.wording import interval
+from cohortree.risk import Study
+from cohortree.risk.categories import FIXED
+from cohortree.risk.clusters import RESIDUAL
+from cohortree.risk.contrasts import REST
+
+Row = dict[str, Any]
+
+
+def rows(study: Study, table: str, *conditions: pl.Expr, **equal: Any) -> list[Row]:
+    """The rows of one of the study's tables that meet the conditions."""
+    matches = [pl.col(column).eq_missing(value) for column, value in equal.items()]
+    return study.tables[table].filter(pl.lit(True), *conditions, *matches).to_dicts()
+
+
+def clusters_by_risk(study: Study, k: int) -> list[Row]:
+    """The clusters of a cut, highest score first."""
+    return sorted(
+        rows(study, "clusters", k=k), key=lambda row: (-row["risk_score"], -row["mean_factors"])
+    )
+
+
+def profiles_by_cluster(study: Study, k: int) -> dict[int, list[Row]]:
+    """Each cluster's profile: the factors in the plan's order, then the exposure's levels."""
+    return study.tables["profiles"].filter(k=k).rows_by_key("cluster", named=True)
+
+
+def exposure_mix(profile: list[Row]) -> dict[str, float]:
+    """The share of a cluster in each exposure level."""
+    return {cell["level"]: cell["prevalence"] for cell in profile if cell["level"] is not None}
+
+
+def eligible(study: Study) -> int:
+    """How many people met the plan's conditions."""
+    return int(rows(study, "exclusions", pl.col("kind") != "missing")[-1]["remaining"])
+
+
+def cluster_name(cluster: Row) -> str:
+    return "Residual" if cluster["cluster"] == RESIDUAL else str(cluster["cluster"])
+
+
+def group(level: str) -> str:
+    """An exposure level, as prose names it."""
+    return "the rest" if level == REST else f"“{level}”"
+
+
+def scheme_title(scheme: str) -> str:
+    return "Fixed score cuts" if scheme == FIXED else f"{scheme} of near-equal size"
+
+
+def score_range(category: Row) -> str:
+    low, high = f"{category['lowest_score']:.1f}", f"{category['highest_score']:.1f}"
+    return low if low == high else f"{low} to {high}"
+
+
+def confidence(study: Study) -> str:
+    return f"{100 * study.plan.contrasts.confidence:g}%"
+
+
+def ratio(contrast: Row, name: str) -> str:
+    """A contrast's "prevalence_ratio" or "odds_ratio", with its interval."""
+    return interval(contrast[name], contrast[f"{name}_lower"], contrast[f"{name}_upper"])
+
+
+def marking_rule(study: Study) -> str:
+    marking = study.plan.marking
+    rule = f"p < {marking.level:g}"
+    if marking.least_ratio > 1:
+        rule += f" and a ratio of at least {marking.least_ratio:g} in either direction"
+    return rule

@@ -1,0 +1,26 @@
+"""The sections of the study's report, in order."""
+
+from cohortree.report.document import Report
+from cohortree.report.study.clusters import clusters_section, profiles_section
+from cohortree.report.study.contrasts import contrasts_section
+from cohortree.report.study.factors import factors_section
+from cohortree.report.study.findings import findings_section
+from cohortree.report.study.methods import methods_section
+from cohortree.report.study.people import people_section
+from cohortree.report.study.scores import scores_section
+from cohortree.risk import Study
+
+
+def study_report(study: Study) -> Report:
+    sections = [
+        findings_section(study),
+        people_section(study),
+        factors_section(study),
+        clusters_section(study),
+        profiles_section(study),
+        scores_section(study),
+        *([contrasts_section(study, study.levels)] if study.levels else []),
+        methods_section(study),
+    ]
+    subtitle = study.plan.description or "Risk factors coded, clustered, profiled and scored."
+    return Report(study.plan.title, subtitle, sections, study.tables)

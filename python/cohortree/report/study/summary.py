@@ -1,0 +1,33 @@
+"""The study in a few lines, for a terminal."""
+
+from cohortree.errors import count
+from cohortree.report.study import lookup
+from cohortree.report.wording import percent
+from cohortree.risk import Study
+
+_MOST_CLUSTERS = 12
+
+
+def summary(study: Study) -> tuple[list[str], list[str], list[list[str]]]:
+    """Opening lines, then the header and rows of a table of the coarsest cut."""
+    plan, levels = study.plan, study.levels
+    k = plan.clustering.cuts[0]
+    lines = [
+        plan.title,
+        f"{study.size:,} people analysed, of {lookup.eligible(study):,} eligible; "
+        f"{count(len(plan.factors), 'factor')}; {plan.clustering.method} clustering, cut at "
+        f"{', '.join(map(str, plan.clustering.cuts))}.",
+        study.findings()[0],
+    ]
+    header = [f"Cluster (of {k})", "People", "Risk score", "Factors a person"]
+    header += [levels.column(levels.focus)] if levels else []
+    profiles = lookup.profiles_by_cluster(study, k)
+    rows = []
+    for cluster in lookup.clusters_by_risk(study, k)[:_MOST_CLUSTERS]:
+        rows.append([lookup.cluster_name(cluster), f"{cluster['size']:,}"])
+        rows[-1] += [f"{cluster['risk_score']:.1f}", f"{cluster['mean_factors']:.1f}"]
+        if levels:
+            rows[-1].append(
+                percent(lookup.exposure_mix(profiles[cluster["cluster"]])[levels.focus])
+            )
+    return lines, header, rows

@@ -1,0 +1,53 @@
+"""Numbers and names as a reader wants to see them."""
+
+import math
+import re
+
+ABSENT = "–"
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """The text on one line, without characters that could steer a terminal or break an SVG."""
+    return " ".join(_CONTROLS.sub(" ", text).split())
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    """A percentage that reads 0% or 100% only if it is exactly that."""
+    if share is None:
+        return ABSENT
+    step = 10.0 ** -(decimals + 2)
+    if 0 < share <= step / 2:
+        return f"<{step:.{decimals}%}"
+    if 1 - step / 2 <= share < 1:
+        return f">{1 - step:.{decimals}%}"
+    return f"{share:.{decimals}%}"
+
+
+def fixed(value: float | None, decimals: int = 2) -> str:
+    """A number to so many decimals, with a true minus sign."""
+    if value is None:
+        return ABSENT
+    return f"{value:z,.{decimals}f}".replace("inf", "∞").replace("-", "−")
+
+
+def quantity(value: float | None, like: float | None = None) -> str:
+    """A measurement, to the decimals that give it (or `like`) three significant digits."""
+    scale = abs(like or value or 1)
+    if value is not None and not 1e-6 <= scale < 1e12:
+        return f"{value:.2e}"
+    return fixed(value, max(0, 2 - math.floor(math.log10(scale))))
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return ABSENT
+    return "<0.001" if p < 0.001 else f"{p:.{3 if p < 0.1 else 2}f}"
+
+
+def interval(estimate: float | None, lower: float | None, upper: float | None) -> str:
+    """An estimate, followed by its interval if it has one."""
+    if lower is None or upper is None:
+        return fixed(estimate)
+    return f"{fixed(estimate)} ({fixed(lower)} to {fixed(upper)})"

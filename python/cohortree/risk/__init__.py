@@ -1,0 +1,56 @@
+"""The risk-factor study. `study` runs it all, and each step can be called alone."""
+
+from cohortree.risk.categories import (
+    categorize_clusters,
+    exposure_by_category,
+    summarize_categories,
+)
+from cohortree.risk.clusters import cluster_paths, cluster_people, cut_tree
+from cohortree.risk.coding import Cohort, Rule, code_factors, find_threshold
+from cohortree.risk.contrasts import contrast_factors
+from cohortree.risk.correlations import screen_correlations
+from cohortree.risk.description import (
+    compare_excluded,
+    count_factors,
+    describe_groups,
+    describe_people,
+)
+from cohortree.risk.exposure import Levels
+from cohortree.risk.loading import load_plan
+from cohortree.risk.plan import Plan
+from cohortree.risk.profiles import profile_clusters, score_clusters
+from cohortree.risk.result import Study
+from cohortree.risk.run import study
+from cohortree.risk.sample import Sample, apply_missing_codes, derive_columns, select_people
+from cohortree.risk.sources import read_people
+
+__all__ = [
+    "Cohort",
+    "Levels",
+    "Plan",
+    "Rule",
+    "Sample",
+    "Study",
+    "apply_missing_codes",
+    "categorize_clusters",
+    "cluster_paths",
+    "cluster_people",
+    "code_factors",
+    "compare_excluded",
+    "contrast_factors",
+    "count_factors",
+    "cut_tree",
+    "derive_columns",
+    "describe_groups",
+    "describe_people",
+    "exposure_by_category",
+    "find_threshold",
+    "load_plan",
+    "profile_clusters",
+    "read_people",
+    "score_clusters",
+    "screen_correlations",
+    "select_people",
+    "study",
+    "summarize_categories",
+]

@@ -1,0 +1,95 @@
+"""Clustering the coded people, cutting the tree, and naming each cluster by its descent."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cohortree.cluster import Tree, linkage
+from cohortree.errors import InputError, count
+from cohortree.risk.coding import Cohort
+from cohortree.risk.loading import PlanLike, blaming, load_plan
+from cohortree.risk.notices import note
+
+RESIDUAL = 0
+"""The number of the group that holds the clusters smaller than `min_size`."""
+
+
+def cluster_people(cohort: Cohort) -> Tree:
+    """The tree of the people, on the clustered factors and exposure levels."""
+    settings, weights = cohort.plan.clustering, cohort.clustering_weights
+    rows = cohort.indicators[list(weights)].to_numpy(order="c").view(np.uint8)
+    weighted = any(weight != 1 for weight in weights.values())
+    with blaming("clustering"):
+        return linkage(
+            rows,
+            method=settings.method,
+            metric=settings.metric,
+            column_weights=list(weights.values()) if weighted else None,
+            seed=settings.seed,
+        )
+
+
+def cut_tree(plan: PlanLike, tree: Tree) -> pl.DataFrame:
+    """Each person's cluster at each of the plan's cuts, in columns `k3`, `k6` and so on."""
+    settings = load_plan(plan).clustering
+    with blaming("clustering.cuts"):
+        if settings.cuts[-1] > tree.n_distinct:
+            raise InputError(
+                f"{settings.cuts[-1]} clusters are more than the "
+                f"{count(tree.n_distinct, 'distinct pattern')} of factors in those analysed."
+            )
+        labels = {
+            f"k{k}": tree.cut(k, min_size=settings.min_size, ties="ignore") for k in settings.cuts
+        }
+    if tied := tied_cuts(plan, tree):
+        note(
+            f"Ties between equal distances decided the cut at {', '.join(map(str, tied))} "
+            "clusters. Another clustering.seed gives other, equally valid clusters."
+        )
+    return pl.DataFrame(labels)
+
+
+def tied_cuts(plan: PlanLike, tree: Tree) -> tuple[int, ...]:
+    """The plan's cuts that a tie between equal distances decided."""
+    settings = load_plan(plan).clustering
+    return tuple(k for k in settings.cuts if tree.is_tied(k, min_size=settings.min_size))
+
+
+def cut_sizes(cuts: pl.DataFrame) -> list[int]:
+    """The k of each column of cuts: its number of clusters, not counting the residual group."""
+    for labels in cuts:
+        if not labels.dtype.is_integer() or labels.has_nulls() or (labels < RESIDUAL).any():
+            raise InputError(f"Column {labels.name!r} must hold a cluster number for each person.")
+    sizes = [int((labels.unique() != RESIDUAL).sum()) for labels in cuts]
+    if not sizes or sizes != sorted(set(sizes)):
+        raise InputError(f"Each column of cuts must have more clusters than the last, not {sizes}.")
+    return sizes
+
+
+def cluster_paths(cuts: pl.DataFrame) -> pl.DataFrame:
+    """Each cluster's path and parent.
+
+    `1.2.1` is the first part of the second part of cluster 1, and a dash marks a level at which
+    the cluster did not split. The residual group has the path `0` and no parent.
+    """
+    lineages = cuts.unique()
+    rows: list[tuple[Any, ...]] = []
+    above, parent_paths = [None] * lineages.height, {None: ""}
+    for k, labels in zip(cut_sizes(lineages), lineages, strict=True):
+        links = {link for link in zip(labels, above, strict=True) if link[0] != RESIDUAL}
+        if len(links) > k or any(parent == RESIDUAL for _, parent in links):
+            raise InputError(f"The clusters of {labels.name!r} do not nest in the cut before it.")
+        parts, seen = Counter(parent for _, parent in links), Counter[int | None]()
+        paths = {}
+        for cluster, parent in sorted(links):
+            seen[parent] += 1
+            step = seen[parent] if parts[parent] > 1 else "-"
+            paths[cluster] = str(cluster) if parent is None else f"{parent_paths[parent]}.{step}"
+            rows.append((k, cluster, paths[cluster], parent))
+        if RESIDUAL in labels:
+            rows.append((k, RESIDUAL, str(RESIDUAL), None))
+        above, parent_paths = labels.to_list(), paths
+    schema = {"k": int, "cluster": int, "path": str, "parent": int}
+    return pl.DataFrame(rows, schema=schema, orient="row").sort("k", "cluster")

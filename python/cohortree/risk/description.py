@@ -1,0 +1,113 @@
+"""Describing the people: Table 1, and those analysed against those left out."""
+
+from typing import Any
+
+import polars as pl
+
+from cohortree.risk.coding import Cohort
+from cohortree.risk.exposure import level_indicators
+from cohortree.risk.sample import Sample
+from cohortree.risk.statistics import (
+    chi2_against_overall,
+    chi2_p,
+    has_sparse_expectation,
+    ordered_mean_and_sd,
+    ordered_sum,
+)
+
+
+def count_factors(cohort: Cohort) -> pl.Series:
+    """How many of the scored factors each person has."""
+    counts = pl.zeros(len(cohort), pl.Int16, eager=True)
+    for name in cohort.plan.scored:
+        counts += cohort.factors.get_column(name).cast(pl.Int16)
+    return counts.alias("factor_count")
+
+
+def describe_groups(cohort: Cohort) -> pl.DataFrame:
+    """Everybody (level null) and each exposure level: its size and its count of scored factors."""
+    counts = count_factors(cohort)
+    rows = []
+    for level, members in _groups(cohort):
+        own = counts.filter(members)
+        rows.append((level, own.len(), own.len() / len(cohort), *ordered_mean_and_sd(own)))
+    schema = {"level": str, "size": int, "share": float, "mean_factors": float, "sd_factors": float}
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def describe_people(cohort: Cohort) -> pl.DataFrame:
+    """Table 1: each factor in everybody (level null) and in each exposure level.
+
+    `chi2` and `p` are Pearson's test of the factor across the levels.
+    """
+    groups = _groups(cohort)
+    rows = []
+    for at_risk in cohort.factors:
+        name = at_risk.name
+        quantity = cohort.quantities.get_column(name, default=None)
+        for level, members in groups:
+            mean_and_sd = (
+                (None, None) if quantity is None else ordered_mean_and_sd(quantity.filter(members))
+            )
+            counts = members.sum(), (at_risk & members).sum()
+            rows.append((name, cohort.plan.label_of(name), level, *counts, *mean_and_sd))
+    schema = {"factor": str, "label": str, "level": str, "size": int, "at_risk": int}
+    size, prevalence = pl.col("size"), pl.col("prevalence")
+    table = pl.DataFrame(rows, schema | {"mean": float, "sd": float}, orient="row").with_columns(
+        prevalence=pl.col("at_risk") / size
+    )
+    if cohort.levels is None:
+        return table
+    # Everybody's row comes first, and adds nothing to the sum over the levels.
+    overall = prevalence.first()
+    return table.with_columns(
+        chi2=ordered_sum(chi2_against_overall(size, prevalence, overall)).over("factor"),
+        sparse=has_sparse_expectation(size, overall).any().over("factor"),
+    ).with_columns(p=chi2_p(pl.col("chi2"), df=len(cohort.levels.names) - 1))
+
+
+def compare_excluded(sample: Sample, cohort: Cohort) -> pl.DataFrame:
+    """Each factor and exposure level in the people analysed and in those who lacked some value.
+
+    Prevalences are among the people who have that value. `difference` is standardized: the gap
+    between the prevalences over their pooled standard deviation.
+    """
+    plan, left_out = cohort.plan, sample.incomplete
+    rows = [
+        _compare(
+            plan.label_of(name),
+            rule.at_risk(sample.analyzed.values.get_column(name)).alias(name),
+            rule.at_risk(left_out.values.get_column(name)),
+        )
+        for name, rule in cohort.rules.items()
+    ]
+    if (levels := cohort.levels) and left_out.exposure is not None:
+        pairs = zip(cohort.exposure, level_indicators(levels, left_out.exposure), strict=True)
+        rows += [
+            _compare(f"{levels.title}: {name}", *pair)
+            for name, pair in zip(levels.names, pairs, strict=True)
+        ]
+    schema = {"factor": str, "label": str, "analyzed": int, "analyzed_prevalence": float}
+    schema |= {"excluded": int, "excluded_prevalence": float}
+    kept, lost = pl.col("analyzed_prevalence"), pl.col("excluded_prevalence")
+    pooled_sd = ((kept * (1 - kept) + lost * (1 - lost)) / 2).sqrt()
+    return pl.DataFrame(rows, schema, orient="row").with_columns(
+        difference=((lost - kept) / pooled_sd).fill_nan(0.0)
+    )
+
+
+def _compare(label: str, analyzed: pl.Series, excluded: pl.Series) -> tuple[Any, ...]:
+    return (
+        analyzed.name,
+        label,
+        analyzed.count(),
+        analyzed.mean(),
+        excluded.count(),
+        excluded.mean(),
+    )
+
+
+def _groups(cohort: Cohort) -> list[tuple[str | None, pl.Series]]:
+    everybody = pl.repeat(True, len(cohort), eager=True)
+    names = cohort.levels.names if cohort.levels else ()
+    return [(None, everybody), *zip(names, cohort.exposure, strict=True)]

@@ -1,0 +1,67 @@
+"""A finished study."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from cohortree.cluster import Tree
+from cohortree.errors import count
+from cohortree.risk.exposure import Levels
+from cohortree.risk.plan import Plan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """The results of a risk-factor study.
+
+    Attributes:
+        plan: The plan that was run.
+        tables: Every result, as Polars frames by name.
+        tree: The tree of the people analysed, in the order of `tables["membership"]`.
+        tied_cuts: The cuts that a tie between equal distances decided.
+        levels: The exposure's levels, if the plan has one.
+        notices: What there is to know about this run.
+        files: The data files that were read.
+    """
+
+    plan: Plan
+    tables: Mapping[str, pl.DataFrame]
+    tree: Tree
+    tied_cuts: tuple[int, ...]
+    levels: Levels | None
+    notices: tuple[str, ...]
+    files: tuple[Path, ...]
+
+    @property
+    def size(self) -> int:
+        """The number of people analysed."""
+        return self.tables["membership"].height
+
+    def findings(self) -> list[str]:
+        """The main results, in the sentences that open the report."""
+        from cohortree.report.study.findings import findings
+
+        return findings(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write `report.html`, a CSV per table and an SVG per figure, and give the report's path.
+
+        Nothing in the folder changes unless everything is written.
+        """
+        from cohortree.report.study.outline import study_report
+
+        inputs = [*self.files, *filter(None, [self.plan.path])]
+        return study_report(self).save(folder, inputs=inputs)
+
+    def __repr__(self) -> str:
+        settings = self.plan.clustering
+        return (
+            f"Study: {self.plan.title}\n"
+            f"  {count(self.size, 'person', 'people')}, {count(len(self.plan.factors), 'factor')}"
+            f"{f', exposure {self.levels.title}' if self.levels else ''}\n"
+            f"  {settings.method} clustering, cut at {', '.join(map(str, settings.cuts))}\n"
+            f"  tables: {', '.join(self.tables)}"
+        )

@@ -1,0 +1,104 @@
+"""The whole study: each step in turn."""
+
+from typing import Any
+
+import polars as pl
+
+from cohortree.errors import PlanError
+from cohortree.risk.categories import (
+    categorize_clusters,
+    exposure_by_category,
+    summarize_categories,
+)
+from cohortree.risk.clusters import cluster_people, cut_tree, tied_cuts
+from cohortree.risk.coding import Cohort, code_factors
+from cohortree.risk.contrasts import contrast_factors
+from cohortree.risk.correlations import screen_correlations
+from cohortree.risk.description import (
+    compare_excluded,
+    count_factors,
+    describe_groups,
+    describe_people,
+)
+from cohortree.risk.loading import PlanLike, load_plan
+from cohortree.risk.notices import collecting
+from cohortree.risk.plan import Plan
+from cohortree.risk.profiles import profile_clusters, score_clusters
+from cohortree.risk.result import Study
+from cohortree.risk.sample import Sample, apply_missing_codes, derive_columns, select_people
+from cohortree.risk.sources import data_files, read_people
+from cohortree.runtime import report_progress
+
+Tables = dict[str, pl.DataFrame]
+
+
+def study(plan: PlanLike, data: Any = None) -> Study:
+    """Run a risk-factor study: code, cluster, profile, score and compare.
+
+    Args:
+        plan: The path of a TOML plan, a dict of the same shape, or a `Plan`.
+        data: The folder that holds the plan's files (default: the plan's own folder), or one table
+            to use in their place: a frame, or the path of a file.
+
+    Raises:
+        PlanError: The plan has a mistake, or does not fit the data. The message names the key.
+    """
+    plan = load_plan(plan)
+    with collecting() as notices:
+        sample = _sample(plan, data)
+        report_progress("Coding")
+        cohort = code_factors(sample)
+        tables = _describe(sample, cohort)
+        del sample  # Its uncoded columns would otherwise add to the clustering's peak of memory.
+        report_progress("Clustering")
+        tree = cluster_people(cohort)
+        report_progress("Profiling")
+        tables |= _profile(cohort, cut_tree(plan, tree))
+        if cohort.levels:
+            tables["contrasts"] = contrast_factors(cohort)
+    files = tuple(path.absolute() for path in data_files(plan, data).values())
+    return Study(plan, tables, tree, tied_cuts(plan, tree), cohort.levels, tuple(notices), files)
+
+
+def _sample(plan: Plan, data: Any) -> Sample:
+    table = read_people(plan, data)
+    report_progress("Selecting")
+    table = apply_missing_codes(plan, table)
+    return select_people(plan, derive_columns(plan, table))
+
+
+def _describe(sample: Sample, cohort: Cohort) -> Tables:
+    return {
+        "exclusions": sample.exclusions,
+        "excluded": sample.excluded,
+        "excluded_comparison": compare_excluded(sample, cohort),
+        "coding": cohort.coding,
+        "correlations": screen_correlations(cohort),
+        "groups": describe_groups(cohort),
+        "table1": describe_people(cohort),
+    }
+
+
+def _profile(cohort: Cohort, cuts: pl.DataFrame) -> Tables:
+    profiles = profile_clusters(cohort, cuts)
+    clusters = score_clusters(profiles, cuts)
+    categorized = categorize_clusters(cohort.plan, clusters)
+    tables = {
+        "membership": _membership(cohort, cuts),
+        "clusters": clusters,
+        "profiles": profiles,
+        "cluster_categories": categorized,
+        "risk_categories": summarize_categories(categorized),
+    }
+    if cohort.levels:
+        tables["risk_by_exposure"] = exposure_by_category(categorized, profiles)
+    return tables
+
+
+def _membership(cohort: Cohort, cuts: pl.DataFrame) -> pl.DataFrame:
+    results = cuts.with_columns(count_factors(cohort))
+    if cohort.keys.name in results.columns:
+        raise PlanError(
+            f"data.key: {cohort.keys.name!r} is the name of a result. Rename the column."
+        )
+    return results.insert_column(0, cohort.keys)

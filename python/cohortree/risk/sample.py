@@ -1,0 +1,218 @@
+"""From the joined table to the people analysed: missing codes, derived columns, exclusions."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+
+from cohortree.errors import InputError, PlanError, count
+from cohortree.io import as_numbers, as_yes_no, match_columns
+from cohortree.risk import sql
+from cohortree.risk.loading import PlanLike, blaming, load_plan
+from cohortree.risk.notices import note
+from cohortree.risk.plan import Factor, Plan
+from cohortree.risk.values import (
+    as_answers,
+    blank,
+    finite_only,
+    is_one_of,
+    is_quantity,
+    require_same_case,
+)
+
+NO_EXPOSURE = "No value for the exposure"
+NO_FACTOR = "No value for one or more factors"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class People:
+    """Some people's uncoded values.
+
+    Attributes:
+        keys: Each person's key or, without one, their row in the data, counted from 1.
+        values: A column for each factor, under the factor's name.
+        exposure: Each person's exposure, if the plan has one.
+    """
+
+    keys: pl.Series
+    values: pl.DataFrame
+    exposure: pl.Series | None
+
+    def __len__(self) -> int:
+        return self.keys.len()
+
+    def __repr__(self) -> str:
+        return f"<People: {len(self):,} rows, {count(self.values.width, 'factor')}>"
+
+    def filter(self, chosen: pl.Series) -> "People":
+        exposure = None if self.exposure is None else self.exposure.filter(chosen)
+        return People(self.keys.filter(chosen), self.values.filter(chosen), exposure)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sample:
+    """Who is analysed, and who is not.
+
+    Attributes:
+        plan: The plan that chose them.
+        analyzed: The people who meet every condition and have every value needed, in input order.
+        incomplete: Those who meet every condition but lack a value.
+        exclusions: The count remaining after each step.
+        excluded: Everybody left out, with the step that did it.
+    """
+
+    plan: Plan
+    analyzed: People
+    incomplete: People
+    exclusions: pl.DataFrame
+    excluded: pl.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<Sample: {len(self.analyzed):,} analysed, {self.excluded.height:,} excluded>"
+
+
+def apply_missing_codes(plan: PlanLike, table: pl.DataFrame) -> pl.DataFrame:
+    """The table with null in place of each of the plan's missing codes."""
+    for name, codes in load_plan(plan).missing.items():
+        with blaming(f"missing.{name}"):
+            values = _column(table, name)
+            require_same_case(values, codes)
+        answers = blank(values, is_one_of(values, codes))
+        # A code such as "refused" may be all that kept a column of numbers as text.
+        if not is_quantity(answers) and answers.null_count() > values.null_count():
+            with suppress(InputError):
+                answers = as_numbers(answers, "the data")
+        table = table.with_columns(answers)
+    return table
+
+
+def derive_columns(plan: PlanLike, table: pl.DataFrame) -> pl.DataFrame:
+    """The table with the plan's derived columns. Each may use those above it."""
+    plan = load_plan(plan)
+    for name, text in plan.derive.items():
+        with blaming(f"derive.{name}"):
+            if plan.data.key and name.casefold() == plan.data.key.casefold():
+                raise InputError("a derived column cannot replace the key.")
+            table = table.with_columns(_usable(sql.evaluate(text, table).alias(name)))
+    return table
+
+
+def select_people(plan: PlanLike, table: pl.DataFrame) -> Sample:
+    """Apply the plan's conditions, then leave out people who lack a value that the study needs."""
+    plan = load_plan(plan)
+    everyone = _people(plan, table)
+    steps = [(text, _condition(text, table)) for text in plan.data.keep]
+    eligible = pl.select(pl.all_horizontal(pl.repeat(True, table.height), *dict(steps).values()))
+    needed = {
+        name: everyone.values.get_column(name)
+        for name, factor in plan.factors.items()
+        if factor.if_missing == "exclude"
+    }
+    if everyone.exposure is not None:
+        steps.append((NO_EXPOSURE, everyone.exposure.is_not_null()))
+    if needed:
+        present = pl.all_horizontal(values.is_not_null() for values in needed.values())
+        steps.append((NO_FACTOR, pl.select(present).to_series()))
+
+    kept, exclusions, excluded = _exclude(everyone.keys, steps, len(plan.data.keep))
+    incomplete = everyone.filter(eligible.to_series().fill_null(False) & ~kept)
+    if len(incomplete):
+        gaps = _describe_gaps(incomplete, list(needed))
+        if not kept.any():
+            raise PlanError(f"Nobody has every value that the study needs. Missing: {gaps}.")
+        note(f"Left out {count(len(incomplete), 'person', 'people')} with missing values: {gaps}.")
+    return Sample(plan, everyone.filter(kept), incomplete, exclusions, excluded)
+
+
+def _exclude(
+    keys: pl.Series, steps: list[tuple[str, pl.Series]], conditions: int
+) -> tuple[pl.Series, pl.DataFrame, pl.DataFrame]:
+    """Who passes every step, the count after each, and who failed at which."""
+    kept = pl.repeat(True, keys.len(), eager=True)
+    flow = [("People in the data", keys.len(), 0, 0, "start")]
+    reason = "step" if keys.name != "step" else "exclusion_step"
+    leavers = [keys.clear().to_frame().with_columns(pl.lit("").alias(reason))]
+    for position, (step, passes) in enumerate(steps):
+        is_condition = position < conditions
+        undecided = int((kept & passes.is_null()).sum())
+        leaving = kept & ~passes.fill_null(False)
+        kept &= ~leaving
+        if is_condition and not kept.any():
+            raise PlanError(f"data.keep: nobody is left after {step!r}.")
+        if undecided:
+            note(
+                f"{step!r} left out {count(undecided, 'person', 'people')} for whom a missing "
+                "value made it neither true nor false."
+            )
+        kind = "condition" if is_condition else "missing"
+        flow.append((step, int(kept.sum()), int(leaving.sum()), undecided, kind))
+        leavers.append(keys.filter(leaving).to_frame().with_columns(pl.lit(step).alias(reason)))
+    columns = ["step", "remaining", "excluded", "undecided", "kind"]
+    return kept, pl.DataFrame(flow, schema=columns, orient="row"), pl.concat(leavers)
+
+
+def _people(plan: Plan, table: pl.DataFrame) -> People:
+    keys, exposure = pl.int_range(1, table.height + 1, eager=True).alias("row"), None
+    if plan.data.key:
+        with blaming("data.key"):
+            keys = _column(table, plan.data.key)
+    if plan.exposure:
+        with blaming("exposure.column"):
+            exposure = _usable(_column(table, plan.exposure.column))
+    values = {}
+    for name, factor in plan.factors.items():
+        with blaming(f"factors.{name}"):
+            values[name] = _fit_for_rule(_usable(_column(table, plan.column_of(name))), factor)
+    return People(keys, pl.DataFrame(values), exposure)
+
+
+def _column(table: pl.DataFrame, name: str) -> pl.Series:
+    values = table.get_column(match_columns([name], table.columns, "the data")[0])
+    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"column {name!r} holds {values.dtype}, not numbers or text.")
+    return values
+
+
+def _fit_for_rule(values: pl.Series, factor: Factor) -> pl.Series:
+    """Text as numbers for a threshold, and as true or false if it is yes and no in any spelling."""
+    if is_quantity(values):
+        return values
+    if factor.one_of is None:
+        try:
+            return as_numbers(values, "the data")
+        except InputError as error:
+            advice = "List that value under [missing], or use 'one_of' for categories."
+            raise InputError(f"{error} {advice}") from None
+    if as_answers(factor.one_of):
+        with suppress(InputError):
+            return as_yes_no(values, "the data")
+    require_same_case(values, factor.one_of)
+    return values
+
+
+def _usable(values: pl.Series) -> pl.Series:
+    """Floats for SQL's decimals, and null for blank text and the results of dividing by zero."""
+    if values.dtype.is_decimal():
+        return values.cast(pl.Float64)
+    if values.dtype == pl.String:
+        return blank(values, values.str.strip_chars() == "")
+    finite = finite_only(values)
+    if lost := finite.null_count() - values.null_count():
+        note(f"{values.name} has {count(lost, 'infinite or undefined value')}, taken as missing.")
+    return finite
+
+
+def _condition(text: str, table: pl.DataFrame) -> pl.Series:
+    with blaming("data.keep"):
+        passes = sql.evaluate(text, table)
+        if passes.dtype != pl.Boolean:
+            raise InputError(f"{text!r} is not a condition: it must be true or false for a person.")
+        return passes
+
+
+def _describe_gaps(people: People, needed: list[str]) -> str:
+    columns = [people.values.get_column(name) for name in needed]
+    if people.exposure is not None:
+        columns.append(people.exposure)
+    columns.sort(key=pl.Series.null_count, reverse=True)
+    return ", ".join(f"{gaps.name} {gaps.null_count():,}" for gaps in columns if gaps.has_nulls())
