@@ -86,6 +86,7 @@ def test_a_file_as_people_save_it_gives_the_clean_table(save, form):
         ("Person,,Measures,\n" + CLEAN, "line 1 .above"),
         ("sep=;\n" + EUROPEAN, "line 1 .above"),
         (f"{HEADER}\n,,kg/m2,EUR\n{ROWS}", "line 2 .units"),
+        (f"{HEADER}\n,,-,-\n{ROWS}", "line 2 .units"),
         (CLEAN + "\nSource: registry, 2020\n* provisional,,,\n", "lines 5 to 7 .notes"),
         (CLEAN + "Total,,21.25,1302800\n", "line 5 .notes or a total"),
         (CLEAN.encode("cp1252"), "Windows-1252"),
@@ -177,6 +178,24 @@ def test_a_broken_row_is_refused_whichever_columns_are_read(save, columns, line,
     rows = "1,Oslo,2\n" * 500
     with pytest.raises(ct.InputError, match=message):
         ct.read(save(f"a,b,c\n{rows}{line}\n{rows}"), columns)
+
+
+@pytest.mark.parametrize(
+    "text", ["2020/01/31", "31/01/2020", "1/31/2020", "31.01.2020", "31jan2020"]
+)
+def test_dates_that_can_be_read_one_way(save, text):
+    assert ct.read(save(f"n,seen\n1,{text}\n"))["seen"][0] == date(2020, 1, 31)
+
+
+def test_dates_that_can_be_read_two_ways_stay_text(save):
+    with pytest.warns(ct.CohortreeWarning, match="'01/02/2020' on line 2"):
+        assert ct.read(save("n,seen\n1,01/02/2020\n"))["seen"][0] == "01/02/2020"
+
+
+@pytest.mark.parametrize("content", ['a,b\n1,"cut', '\na\t"'])
+def test_a_file_that_ends_inside_a_quote(save, content):
+    with pytest.raises(ct.InputError, match=r"line 2.*not closed"):
+        ct.read(save(content))
 
 
 def test_short_rows_are_filled_with_a_notice(save):

@@ -47,3 +47,14 @@ def test_a_damaged_workbook(tmp_path):
     path.write_bytes(path.read_bytes()[:-200])
     with pytest.raises(ct.FileError, match=path.name):
         ct.read(path)
+
+
+def test_typed_decimal_commas_beside_true_numbers(tmp_path):
+    rows = [["a", "b", "c"], ["3,5", "52.123", 12.345]]
+    path = workbook(tmp_path / "t.xlsx", Cover=[["Exported today"], ["Clinic"]], Data=rows)
+    with (
+        pytest.warns(ct.CohortreeWarning),
+        pytest.raises(ct.InputError, match=r"52\.123.*decimal="),
+    ):
+        ct.read(path)
+    assert ct.read(path, sheet=2, decimal=",").rows() == [(3.5, 52123, 12.345)]

@@ -111,3 +111,10 @@ def test_codes_that_share_a_label_stay_apart(tmp_path):
     labels = {"job": {1: "other", 2: "nurse", 3: "other"}}
     pyreadstat.write_dta(pl.DataFrame({"job": [1, 2, 3]}), path, variable_value_labels=labels)
     assert ct.read(path)["job"].to_list() == ["other (1)", "nurse", "other (3)"]
+
+
+def test_codes_need_not_be_whole(tmp_path):
+    path = tmp_path / "t.sav"
+    labels = {"dose": {0: "none", 0.5: "half", 1: "full"}}
+    pyreadstat.write_sav(pl.DataFrame({"dose": [1, 0]}), path, variable_value_labels=labels)
+    assert ct.read(path)["dose"].to_list() == ["full", "none"]

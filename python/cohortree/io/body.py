@@ -43,7 +43,7 @@ def regular_body(
     data, separator = records.data, records.separator
     skip = data.count(b"\n", 0, layout.start)
     odd = _odd_lines(records, layout.start, end, skip, pattern)
-    if not odd and end == len(data) and pattern:
+    if not odd and layout.start < end == len(data):
         _report(records, layout, end, [])
         return Body(data, separator, skip), None
 

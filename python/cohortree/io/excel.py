@@ -23,22 +23,20 @@ def read(source: Source) -> LabeledTable:
 
 
 def _records(source: Source, rows: int | None) -> Records:
-    with (
-        source.open() as file,
-        source.parsing(fastexcel.FastExcelError, pl.exceptions.PanicException),
-    ):
+    complaints = (fastexcel.FastExcelError, pl.exceptions.PanicException)
+    with source.open() as file, source.parsing(*complaints):
         book = fastexcel.read_excel(file.read())
-        for name in _candidates(book.sheet_names, source):
-            sheet = book.load_sheet(
-                name, header_row=None, skip_rows=0, n_rows=rows, dtypes="string"
-            )
-            if sheet.width and (source.sheet is not None or sheet.visible == "visible"):
-                break
-        else:
-            where = "any visible sheet" if source.sheet is None else f"sheet {source.sheet!r}"
-            raise InputError(f"{source.path} has nothing to read on {where}.")
-        numbers = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=rows, dtypes="float")
-        cells = pl.DataFrame(map(_in_full, sheet.to_polars(), numbers.to_polars()))
+        name = _choose_sheet(book, source)
+
+        def load(kind: fastexcel.DType) -> pl.DataFrame:
+            sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind)
+            return sheet.to_polars()
+
+        cells = pl.DataFrame(map(_in_full, load("string"), load("float")))
+        if source.decimal == ",":
+            cells = pl.DataFrame(map(_with_decimal_commas, cells, load("boolean")))
+    if not cells.width:
+        raise InputError(f"{source.path} has nothing to read on sheet {name!r}.")
     if source.sheet is None and len(book.sheet_names) > 1 and rows is None:
         notify(
             f"Read sheet {name!r} of {source.path}, which has {listed(book.sheet_names)}. "
@@ -47,15 +45,30 @@ def _records(source: Source, rows: int | None) -> Records:
     return Records(cells.write_csv(include_header=False).encode(), source, ",")
 
 
-def _candidates(names: list[str], source: Source) -> list[str]:
-    if source.sheet is None:
-        return names
+def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> str:
+    """The sheet asked for, or else the first visible one that is more than a cover page."""
+    names = book.sheet_names
     if isinstance(source.sheet, int) and 1 <= source.sheet <= len(names):
-        return [names[source.sheet - 1]]
-    return match_columns([str(source.sheet)], names, str(source.path), noun="sheet")
+        return names[source.sheet - 1]
+    if source.sheet is not None:
+        return match_columns([str(source.sheet)], names, str(source.path), noun="sheet")[0]
+    if len(names) == 1:
+        return names[0]
+    heights = {}
+    for name in names:
+        sheet = book.load_sheet(name, header_row=None, dtypes="string")
+        heights[name] = sheet.height if sheet.visible == "visible" else 0
+        if heights[name] > 1 and sheet.width > 1:
+            return name
+    return max(names, key=heights.__getitem__)
 
 
 def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """Restore the digits that fastexcel drops when it rounds a number to nine decimals."""
     rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     return numbers.cast(pl.String).zip_with(rounded, text)
+
+
+def _with_decimal_commas(text: pl.Series, truths: pl.Series) -> pl.Series:
+    """Spell numeric cells like the typed ones. Only they have a value when read as Booleans."""
+    return text.str.replace(".", ",", literal=True).zip_with(truths.is_not_null(), text)

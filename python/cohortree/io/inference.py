@@ -13,7 +13,18 @@ from cohortree.io.values import tidy_text
 _SAMPLE_SIZE = 200
 _ZERO_PADDED = r"^[+-]?0[0-9]"
 _INTEGER = r"^[+-]?[0-9]+$"
-_ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_DATE_LIKE = r"^(?:[0-9]{4}[-/][0-9]{1,2}[-/][0-9]|[0-9]{1,2}[-/. ]?\w{1,3}[-/. ]?[0-9]{4}$)"
+_DATE_FORMS = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%d.%m.%Y",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%d%b%Y",
+)
+_TIME_FORM = "%Y-%m-%d %H:%M:%S%.f"
 
 
 @dataclass(frozen=True)
@@ -42,8 +53,8 @@ class Inference:
         sample = present.gather_every(len(present) // _SAMPLE_SIZE + 1)
         if 2 * numerals.are_numbers(sample).sum() >= len(sample):
             return self._numbers(cells)
-        if sample.str.contains(_ISO_DATE).all():
-            return _dates(cells)
+        if sample.str.contains(_DATE_LIKE).all():
+            return self._dates(cells)
         if all(part.str.contains("^(?i:true|false)$").all() for part in (sample, present)):
             return cells.str.to_lowercase() == "true"
         if sample.str.contains("^[A-Z]{2}$").all() and (raw == "NA").any():
@@ -71,42 +82,49 @@ class Inference:
         # Whole numbers too long for Int64 are identifiers, and floats would drop their digits.
         if best.dtype == pl.Float64 and cells.str.contains(_INTEGER).all():
             return cells
-        if not self.source.decimal and len(self.marks) != 1 and self.separator != ",":
-            self._settle(cells, *readings)
-        elif not self.source.decimal and self.separator == "," and best is not readings[0]:
-            notify(
-                f"Commas in column {cells.name!r} of {self.source.path} were read as decimal "
-                "marks. If the cells are lists, set decimal='.'."
-            )
+        if len(readings) > 1:
+            self._question(cells, *readings)
         return best
 
     def _possible_marks(self) -> str:
         """The marks to try, likeliest first."""
         if self.source.decimal:
             return self.source.decimal
-        if self.separator == "," and "." in self.marks:
-            return "."
-        return ",." if self.marks == {","} and self.separator != "," else ".,"
+        if self.separator == ",":
+            return "." if "." in self.marks else ".,"
+        return ",." if self.marks == {","} else ".,"
 
-    def _settle(self, cells: pl.Series, point: pl.Series, comma: pl.Series) -> None:
-        """Object to a column that reads as different numbers under the two marks."""
-        doubtful = cells.filter(point != comma)
-        if point.null_count() != comma.null_count() or doubtful.is_empty():
+    def _question(self, cells: pl.Series, likelier: pl.Series, other: pl.Series) -> None:
+        """Speak up if the rest of the file leaves a column's decimal mark in doubt."""
+        column = f"column {cells.name!r} of {self.source.path}"
+        if self.separator == "," and likelier.null_count() > other.null_count():
+            notify(f"Commas in {column} were read as decimal marks. For lists, set decimal='.'.")
+        settled = not self.marks if self.separator == "," else len(self.marks) == 1
+        doubtful = cells.filter(likelier != other)
+        if settled or likelier.null_count() != other.null_count() or doubtful.is_empty():
             return
         value = doubtful[0]
         doubt = (
-            f"{value!r} on {self.locate(value)} of {self.source.path} (column {cells.name!r}) "
+            f"{value!r} on {self.locate(value)}, in {column}, "
             "could have a decimal mark or a thousands separator."
         )
-        # Only spreadsheets that write decimal commas put points between thousands.
-        if self.separator == ";" or "," in value:
+        # Only programs that write decimal commas put points between thousands.
+        if self.separator == ";" or "," in self.marks or "," in value:
             raise InputError(f"{doubt} Set decimal='.' or decimal=','.")
         notify(f"{doubt} The point was read as a decimal mark; if it is not, set decimal=','.")
 
-
-def _dates(cells: pl.Series) -> pl.Series:
-    days = cells.str.strip_suffix(" 00:00:00").str.to_date("%Y-%m-%d", strict=False)
-    if days.null_count() == cells.null_count():
-        return days
-    times = cells.str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
-    return times if times.null_count() == cells.null_count() else cells
+    def _dates(self, cells: pl.Series) -> pl.Series:
+        days = cells.str.strip_suffix(" 00:00:00")
+        readings = [days.str.to_date(form, strict=False) for form in _DATE_FORMS]
+        readings = [dates for dates in readings if dates.count() == cells.count()]
+        if not readings:
+            times = cells.str.replace("T", " ").str.to_datetime(_TIME_FORM, strict=False)
+            return times if times.count() == cells.count() else cells
+        if readings[0].equals(readings[-1]):
+            return readings[0]
+        value = cells.filter(readings[0] != readings[-1])[0]
+        notify(
+            f"Column {cells.name!r} of {self.source.path} was read as text, as {value!r} on "
+            f"{self.locate(value)} could be day first or month first. Write dates as 2024-01-31."
+        )
+        return cells

@@ -67,4 +67,6 @@ def _as_enum(codes: pl.Series, labels: Mapping[Code, str]) -> pl.Series:
         f"{name} ({_spell(code)})" if uses[name] > 1 else name
         for code, name in zip(every_code, names, strict=True)
     ]
-    return codes.replace_strict(every_code, names, default=None, return_dtype=pl.Enum(names))
+    common = pl.String if codes.dtype == pl.String else pl.Float64
+    old = pl.Series(every_code, dtype=common)
+    return codes.cast(common).replace_strict(old, names, default=None, return_dtype=pl.Enum(names))

@@ -153,10 +153,12 @@ def _is_numbered_header(row: Row) -> bool:
 
 
 def _is_units(rows: list[Row]) -> bool:
-    """Whether the first row has no number, and different words above several numeric columns."""
+    """Whether the first row is dashes, or has no number and several words above numbers."""
     if len(rows) < 3 or _numbers(rows[0]):
         return False
     numeric = _numeric_positions(rows[1:])
+    if len(numeric) > 1 and set("".join(rows[0])) == {"-"}:
+        return True
     words = {cell for position, cell in enumerate(rows[0]) if position in numeric}
     return len(words - set(MISSING)) > 1
 

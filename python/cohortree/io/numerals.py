@@ -17,17 +17,17 @@ def _pattern(mark: str) -> str:
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in _OTHER_MARK}
-_EITHER = "|".join(_PATTERNS.values())
+_EITHER = re.compile("|".join(_PATTERNS.values()))
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return re.match(_EITHER, cell) is not None
+    return _EITHER.match(cell) is not None
 
 
 def are_numbers(cells: pl.Series) -> pl.Series:
     """`is_number` for a column."""
-    return cells.str.contains(_EITHER)
+    return cells.str.contains(_EITHER.pattern)
 
 
 def marks_shown(cells: pl.Series) -> set[str]:
@@ -58,9 +58,8 @@ def parse(cells: pl.Series, mark: str) -> pl.Series:
 
 def narrowed(column: pl.Series) -> pl.Series:
     """A float column as Int64 if it holds whole numbers only, so that 2001.0 is 2001."""
-    if column.dtype != pl.Float64:
+    # The first few values settle most columns at no cost.
+    if column.dtype != pl.Float64 or any(value and value % 1 for value in column.head(20)):
         return column
-    for part in (column.head(100), column):
-        if not ((part == part.floor()) & (part.abs() < _LARGEST_EXACT_FLOAT)).all():
-            return column
-    return column.cast(pl.Int64)
+    whole = (column == column.floor()) & (column.abs() < _LARGEST_EXACT_FLOAT)
+    return column.cast(pl.Int64) if whole.all() else column

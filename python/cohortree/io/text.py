@@ -61,7 +61,7 @@ def _as_utf8(data: bytes, source: Source, whole: bool) -> bytes:
 
 def _find_separator(data: bytes, source: Source) -> str:
     skip = max((source.header_row or 0) - 1, 0)
-    lines = data[:_DIALECT_BYTES].decode(errors="ignore").split("\n")[skip:]
+    lines = data[:_DIALECT_BYTES].decode(errors="ignore").replace("\0", "").split("\n")[skip:]
     lines = [line for line in lines if line.strip()][:_DIALECT_LINES]
     bare = [re.sub('"[^"]*"', "q", line) for line in lines]
     seen = [mark for mark in _SEPARATORS if any(mark in line for line in bare)]
@@ -92,11 +92,11 @@ class Records:
         """The row that starts at a byte offset, and the offset of the next."""
         self._stream.seek(offset)
         try:
-            row = next(self._parser(map(bytes.decode, self._stream)), [])
+            row = next(self._parser(self._lines()), [])
             # A stray quote would swallow the lines after it, so these must be well formed.
             if any("\n" in cell for cell in row):
                 self._stream.seek(offset)
-                next(self._parser(map(bytes.decode, self._stream), strict=True))
+                next(self._parser(self._lines(), strict=True))
         except csv.Error as error:
             raise InputError(
                 f"A quote on {self.place(offset)} of {self.source.path} is not closed."
@@ -118,6 +118,10 @@ class Records:
         last = first + self.data.count(b"\n", start, max(start, stop - 1))
         unit = "row" if self.source.is_workbook else "line"
         return f"{unit} {first:,}" if first == last else f"{unit}s {first:,} to {last:,}"
+
+    def _lines(self) -> Iterator[str]:
+        # Ending the last line too makes a quote left open there show as one.
+        return (line.decode().removesuffix("\n") + "\n" for line in self._stream)
 
     def _parser(self, lines: Iterator[str], strict: bool = False) -> Iterator[Row]:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)

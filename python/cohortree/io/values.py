@@ -8,6 +8,8 @@ from cohortree.io import numerals
 _SPREADSHEET_ERRORS = ("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
 MISSING = ("", ".", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", *_SPREADSHEET_ERRORS)
 
+_PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
+
 _YES = "1 1.0 yes y true t ja j oui si sí sì sim wahr vrai verdadero"
 _NO = "0 0.0 no n false f nein nee nej nei non não nao falsch faux falso"
 _ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
@@ -50,10 +52,10 @@ def as_yes_no(series: pl.Series, where: str) -> pl.Series:
 
 
 def tidy_text(cells: pl.Series, missing: tuple[str, ...] = MISSING) -> pl.Series:
-    """Text without padding, with one spelling for each accented letter, and missing as null."""
-    cells = cells.str.strip_chars()
+    """Text without padding, with one spelling for accents and spaces, and missing as null."""
+    cells = cells.str.strip_chars(_PADDING)
     if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
-        cells = cells.str.normalize("NFC")
+        cells = cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
     absent = cells.is_in(missing)
     return cells.set(absent, None) if absent.any() else cells
 
