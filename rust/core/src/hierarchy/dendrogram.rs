@@ -1,6 +1,7 @@
 //! The finished tree over the original rows.
 
-use super::{Merge, TIE_TOLERANCE};
+use super::TIE_TOLERANCE;
+use super::forest::Merge;
 use crate::distance::Distinct;
 use crate::runtime::Context;
 use crate::{Error, Result};

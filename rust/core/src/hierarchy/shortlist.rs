@@ -1,9 +1,10 @@
 //! Each cluster's few cheapest partners, which spare it most searches.
 //!
-//! A shortlist is sorted by cost and ends in a floor: every cluster that holds none of the listed
-//! ones costs at least that much. Once a listed cluster has merged, its entry is stale, and its
-//! cost is a lower bound. Both claims last because no merge brings a cluster closer to a third
-//! than the nearer of its parts was.
+//! A shortlist is sorted by cost and ends in a floor: the least that a partner can cost if it is
+//! not listed. An entry is stale once the cluster that it names has merged.
+
+use super::TIE_TOLERANCE;
+use super::forest::Forest;
 
 const FLOOR: u32 = u32::MAX;
 
@@ -16,37 +17,91 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn floor(cost: f64) -> Self {
+    pub const fn floor(cost: f64) -> Self {
         Self { cost, slot: FLOOR, node: FLOOR }
     }
 
     pub fn is_floor(&self) -> bool {
         self.slot == FLOOR
     }
+
+    /// Whether it names a cluster that has not changed since.
+    #[inline]
+    pub fn is_current(&self, forest: &Forest) -> bool {
+        forest.holds(self.slot, self.node)
+    }
 }
 
-/// The entries before the floor.
-pub fn listed(list: &[Entry]) -> impl Iterator<Item = &Entry> {
-    list.iter().take_while(|entry| !entry.is_floor())
+/// Lists of equal length, end to end. Places after a floor repeat it, so the last always holds it.
+pub struct Shortlists {
+    pub entries: Vec<Entry>,
+    pub width: usize,
 }
 
-/// Places after the floor repeat it, so the last place always holds it.
-pub fn floor(list: &[Entry]) -> f64 {
-    list[list.len() - 1].cost
+impl Shortlists {
+    /// Empty lists. `width` counts the floor.
+    pub fn new(count: usize, width: usize, floor: f64) -> Self {
+        Self { entries: vec![Entry::floor(floor); count * width], width }
+    }
+
+    /// Makes these `count` empty lists that accept any cost.
+    pub fn reset(&mut self, count: usize) {
+        self.entries.clear();
+        self.entries.resize(count * self.width, Entry::floor(f64::INFINITY));
+    }
+
+    #[inline]
+    pub fn of(&self, slot: u32) -> &[Entry] {
+        &self.entries[slot as usize * self.width..][..self.width]
+    }
+
+    #[inline]
+    pub fn of_mut(&mut self, slot: u32) -> &mut [Entry] {
+        &mut self.entries[slot as usize * self.width..][..self.width]
+    }
+
+    #[inline]
+    pub fn first(&self, slot: u32) -> &Entry {
+        &self.entries[slot as usize * self.width]
+    }
+
+    pub fn floor(&self, slot: u32) -> f64 {
+        self.of(slot)[self.width - 1].cost
+    }
+
+    /// The entries before the floor.
+    pub fn listed(&self, slot: u32) -> impl Iterator<Item = &Entry> {
+        self.of(slot).iter().take_while(|entry| !entry.is_floor())
+    }
+
+    /// Gives each of `slots` in turn the next list of `new`.
+    pub fn replace(&mut self, slots: &[u32], new: &Self) {
+        for (&slot, list) in slots.iter().zip(new.entries.chunks_exact(self.width)) {
+            self.of_mut(slot).copy_from_slice(list);
+        }
+    }
+
+    /// A third node that either of the pair lists at the cost of their merge.
+    pub fn rival(&self, forest: &Forest, [a, b]: [u32; 2], cost: f64) -> Option<u32> {
+        let other_than = |slot: u32, partner: u32| {
+            let tied = |entry: &&Entry| entry.cost <= cost * (1.0 + TIE_TOLERANCE);
+            self.listed(slot).take_while(tied).find(|entry| entry.node != forest.node(partner))
+        };
+        other_than(a, b).or_else(|| other_than(b, a)).map(|entry| entry.node)
+    }
 }
 
 pub fn remove_first(list: &mut [Entry]) {
     list.copy_within(1.., 0);
 }
 
-/// Adds an entry unless it is above the floor. Of equal costs, the lower `priority` of the slot
-/// comes first. If the list is full, its costliest entry becomes the floor.
+/// Adds `other` to the list of `slot`, unless it is above the floor. If the list is full, its
+/// costliest entry becomes the floor. The outcome does not depend on the order of the offers.
 #[inline(always)]
-pub fn insert(list: &mut [Entry], entry: Entry, priority: impl Fn(u32) -> u32) {
-    let precedes = |other: &Entry| {
-        entry.cost < other.cost
-            || (entry.cost == other.cost
-                && (other.is_floor() || priority(entry.slot) < priority(other.slot)))
+pub fn offer(list: &mut [Entry], forest: &Forest, slot: u32, other: u32, cost: f64) {
+    let precedes = |entry: &Entry| {
+        let wins_tie = || forest.priority(slot, other) < forest.priority(slot, entry.slot);
+        cost < entry.cost || (cost == entry.cost && (entry.is_floor() || wins_tie()))
     };
     let last = list.len() - 1;
     if !precedes(&list[last]) {
@@ -57,6 +112,6 @@ pub fn insert(list: &mut [Entry], entry: Entry, priority: impl Fn(u32) -> u32) {
         list[at] = list[at - 1];
         at -= 1;
     }
-    list[at] = entry;
+    list[at] = Entry { cost, slot: other, node: forest.node(other) };
     list[last] = Entry::floor(list[last].cost);
 }

@@ -13,7 +13,35 @@ pub const MAGNITUDE: i32 = 440;
 /// Sums of squares run in this many interleaved parts, on every CPU, so their bits never vary.
 const LANES: usize = 8;
 
-/// Weighted points that can merge, each in a numbered slot.
+/// Brings a table's values to a fixed size by a power of two, which loses no digits.
+pub struct Scaling {
+    factors: Vec<f64>,
+    unit: f64,
+}
+
+impl Scaling {
+    pub fn of(points: Rows<f64>) -> Result<Self> {
+        if !points.iter().all(|row| row.iter().fold(true, |all, value| all & value.is_finite())) {
+            return Err(Error::Input(
+                "The table holds a value that is missing or infinite.".into(),
+            ));
+        }
+        let ColumnSummary { min, max, .. } = ColumnSummary::of(points);
+        // A constant column adds nothing to any distance, so its size must not set the scale.
+        let sizes =
+            min.iter().zip(&max).map(|(min, max)| if min < max { max.max(-min) } else { 0.0 });
+        let shift = (MAGNITUDE - 1 - exponent(sizes.clone().fold(0.0, f64::max))).min(1000);
+        let factors = sizes.map(|size| if size > 0.0 { power_of_two(shift) } else { 0.0 });
+        Ok(Self { factors: factors.collect(), unit: power_of_two(-shift) })
+    }
+
+    #[inline]
+    pub fn apply(&self, point: &[f64]) -> impl Iterator<Item = f64> {
+        point.iter().zip(&self.factors).map(|(value, factor)| value * factor)
+    }
+}
+
+/// Points that can merge, each in a numbered slot.
 ///
 /// A center is stored as one of its rows plus an offset. Differences between centers then keep
 /// their digits however far the rows are from the origin.
@@ -21,49 +49,34 @@ pub struct Centroids {
     dims: usize,
     /// For each slot, the row and then the offset.
     values: Vec<f64>,
-    weights: Vec<f64>,
-    /// What one unit of the stored coordinates is in the input's units: a power of two.
     unit: f64,
     level: Level,
 }
 
 impl Centroids {
-    /// Puts point `order[slot]` in each slot, with `weights[slot]`.
+    /// Puts point `order[slot]` in each slot.
     pub fn new(
         context: &Context,
         points: Rows<f64>,
+        scaling: &Scaling,
         order: &[u32],
-        weights: Vec<f64>,
     ) -> Result<Self> {
         let dims = points.columns();
-        let (factors, unit) = scale_factors(points)?;
         let mut values = vec![0.0; order.len() * 2 * dims];
         let slots_per_task = (1usize << 14).div_ceil(dims);
         context.for_chunks(&mut values, slots_per_task * 2 * dims, |start, chunk| {
             for (slot, &point) in chunk.chunks_exact_mut(2 * dims).zip(&order[start / (2 * dims)..])
             {
-                let scaled = points.row(point as usize).iter().zip(&factors).map(|(x, by)| x * by);
+                let scaled = scaling.apply(points.row(point as usize));
                 slot.iter_mut().zip(scaled).for_each(|(to, from)| *to = from);
             }
         })?;
-        Ok(Self { dims, values, weights, unit, level: context.level() })
+        Ok(Self { dims, values, unit: scaling.unit, level: context.level() })
     }
 
-    pub fn dims(&self) -> usize {
-        self.dims
-    }
-
-    pub fn slots(&self) -> usize {
-        self.weights.len()
-    }
-
+    /// What one unit of the stored coordinates is in the input's units.
     pub fn unit(&self) -> f64 {
         self.unit
-    }
-
-    #[inline]
-    pub fn weight(&self, slot: u32) -> f64 {
-        self.weights[slot as usize]
     }
 
     #[inline]
@@ -88,7 +101,7 @@ impl Centroids {
         dispatch!(self.level, _ => wide_squared_distance(a, b))
     }
 
-    /// Moves `kept` the given share of the way to `absorbed`, and adds their weights.
+    /// Moves `kept` the given share of the way to `absorbed`.
     pub fn merge(&mut self, kept: u32, absorbed: u32, share: f64) {
         let span = |slot: u32| slot as usize * 2 * self.dims..(slot as usize + 1) * 2 * self.dims;
         let [to, from] =
@@ -99,7 +112,6 @@ impl Centroids {
         {
             *offset += share * ((other_row - *row) + (other_offset - *offset));
         }
-        self.weights[kept as usize] += self.weights[absorbed as usize];
     }
 }
 
@@ -112,7 +124,8 @@ fn differences(a: Parts, b: Parts) -> impl Iterator<Item = f64> {
 
 #[inline(always)]
 fn wide_squared_distance(a: Parts, b: Parts) -> f64 {
-    let [a0, a1, b0, b1] = [a.0, a.1, b.0, b.1].map(<[f64]>::as_chunks::<LANES>);
+    let (a0, a1) = (a.0.as_chunks::<LANES>(), a.1.as_chunks::<LANES>());
+    let (b0, b1) = (b.0.as_chunks::<LANES>(), b.1.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for ((a0, b0), (a1, b1)) in a0.0.iter().zip(b0.0).zip(a1.0.iter().zip(b1.0)) {
         for lane in 0..LANES {
@@ -125,22 +138,8 @@ fn wide_squared_distance(a: Parts, b: Parts) -> f64 {
     ((halves[0] + halves[2]) + (halves[1] + halves[3])) + rest
 }
 
-/// What to multiply each column by, and the unit that results. Powers of two lose no digits.
-fn scale_factors(points: Rows<f64>) -> Result<(Vec<f64>, f64)> {
-    if !points.iter().all(|row| row.iter().fold(true, |all, value| all & value.is_finite())) {
-        return Err(Error::Input("The table holds a value that is missing or infinite.".into()));
-    }
-    let ColumnSummary { min, max, .. } = ColumnSummary::of(points);
-    // A constant column adds nothing to any distance, so its size must not set the scale.
-    let sizes = min.iter().zip(&max).map(|(min, max)| if min < max { max.max(-min) } else { 0.0 });
-    let largest = sizes.clone().fold(0.0, f64::max);
-    let shift = (MAGNITUDE - 1 - exponent(largest)).min(1000);
-    let factors = sizes.map(|size| if size > 0.0 { power_of_two(shift) } else { 0.0 });
-    Ok((factors.collect(), power_of_two(-shift)))
-}
-
 /// The whole part of the base-2 logarithm, and -1023 for the very smallest numbers.
-pub fn exponent(value: f64) -> i32 {
+fn exponent(value: f64) -> i32 {
     (value.to_bits() >> 52 & 0x7ff) as i32 - 1023
 }
 

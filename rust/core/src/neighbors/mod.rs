@@ -6,9 +6,8 @@
 
 mod centroids;
 mod index;
+mod node;
 mod partition;
 mod search;
 
-pub use centroids::Centroids;
 pub use index::Index;
-pub use partition::Partition;

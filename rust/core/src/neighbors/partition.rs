@@ -35,10 +35,10 @@ impl Partition {
     /// `points` only steer the cuts, so they may be approximate.
     pub fn new(context: &Context, points: Rows<f32>) -> Self {
         let mut order: Vec<u32> = (0..points.count() as u32).collect();
-        let leaf_len = crate::knob("LEAF", if points.columns() < 5 { 32 } else { 64 });
-        let gain = crate::knob("GAIN", 20) as f32 / 10.0;
+        // Bounds rule out less in many columns, so there fewer of them are worth testing.
+        let leaf_len = (20 * points.columns()).clamp(40, 160);
         let mut groups = Vec::new();
-        Cutter { context, points, leaf_len, gain }.divide(&mut order, 0, &mut groups);
+        Cutter { context, points, leaf_len }.divide(&mut order, 0, &mut groups);
         Self { order, groups }
     }
 }
@@ -47,7 +47,6 @@ struct Cutter<'a> {
     context: &'a Context,
     points: Rows<'a, f32>,
     leaf_len: usize,
-    gain: f32,
 }
 
 /// The means of two sides of a sample, and the sum of squares between them.
@@ -86,30 +85,25 @@ impl Cutter<'_> {
         let step = members.len().div_ceil(SAMPLE).max(2);
         let sample: Vec<&[f32]> = members.iter().step_by(step).map(|&m| row(m)).collect();
         let (axis, mean) = most_varied_column(&sample);
-        match self.slanted_cut(&sample, |point| point[axis] >= mean) {
+        match self.slanted_cut(&sample, axis, mean) {
             Some((normal, offset)) => split(members, offset, |member| dot(row(member), &normal)),
             None => split(members, mean, |member| row(member)[axis]),
         }
     }
 
-    /// Improves a first guess by two-means, and returns the plane if it is much better.
-    fn slanted_cut(
-        &self,
-        sample: &[&[f32]],
-        guess: impl Fn(&[f32]) -> bool,
-    ) -> Option<(Vec<f32>, f32)> {
+    /// Improves the cut along an axis by two-means, and returns the plane if it is much better.
+    fn slanted_cut(&self, sample: &[&[f32]], axis: usize, mean: f32) -> Option<(Vec<f32>, f32)> {
         if self.points.columns() < SLANTED_MIN_DIMS || sample.len() < SAMPLE / 2 {
             return None;
         }
-        let mut halves = Halves::of(sample, &guess)?;
+        let mut halves = Halves::of(sample, |point| point[axis] >= mean)?;
         for _ in 0..2 {
             let (normal, offset) = halves.plane();
             halves = Halves::of(sample, |point| dot(point, &normal) >= offset)?;
         }
         // A cut along one axis can at best separate by that column's whole sum of squares.
-        let (axis, mean) = most_varied_column(sample);
         let along_axis: f32 = sample.iter().map(|point| (point[axis] - mean).powi(2)).sum();
-        (halves.separation > self.gain * 0.64 * along_axis).then(|| halves.plane())
+        (halves.separation > 1.25 * along_axis).then(|| halves.plane())
     }
 }
 

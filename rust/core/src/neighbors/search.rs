@@ -8,8 +8,8 @@
 
 use fearless_simd::{Simd, dispatch, prelude::*};
 
-use super::Centroids;
-use super::index::{Index, Node, TILE};
+use super::Index;
+use super::node::{Node, TILE, slack};
 use crate::Result;
 use crate::runtime::Context;
 
@@ -27,7 +27,7 @@ type Lanes<S> = [<S as Simd>::f32s; HALVES];
 impl Index {
     /// Puts queries in the order that makes [`Self::search`] fastest: near ones together.
     pub fn arrange(&self, queries: &mut [u32]) {
-        queries.sort_by_key(|&slot| self.homes[slot as usize].0);
+        queries.sort_by_key(|&slot| self.leaf_of(slot));
     }
 
     /// Calls `offer(result, query, other)` for a set of other slots that includes each query's
@@ -35,21 +35,22 @@ impl Index {
     pub fn search<T: Send>(
         &self,
         context: &Context,
-        centroids: &Centroids,
         queries: &[u32],
         keep: usize,
         results: &mut [T],
         offer: impl Fn(&mut [T], u32, u32) + Sync,
     ) -> Result<()> {
         let share = results.len() / queries.len().max(1);
-        let per_task = MAX_LANES * (16 / self.dims).clamp(1, 4);
+        // A few queries are spread over the threads even if that leaves lanes empty.
+        let per_thread = queries.len().div_ceil(context.threads()).next_multiple_of(MAX_LANES / 2);
+        let per_task = per_thread.min(MAX_LANES * (16 / self.dims()).clamp(1, 4));
         context.for_chunks(results, per_task * share, |start, results| {
             let queries = &queries[start / share..][..results.len() / share];
             dispatch!(context.level(), simd => {
                 let mut packet = Packet::new(simd, self, keep);
                 let lanes = packet.lanes();
                 for (queries, results) in queries.chunks(lanes).zip(results.chunks_mut(lanes * share)) {
-                    packet.load(centroids, queries);
+                    packet.load(queries);
                     packet.walk(queries);
                     packet.candidates(#[inline(always)] |lane, other| {
                         if queries.get(lane).is_some_and(|&query| query != other) {
@@ -98,12 +99,10 @@ impl<'a, S: Simd> Packet<'a, S> {
         Self {
             simd,
             index,
-            // A sum of d products errs by at most d half-epsilons of its terms' sizes. There are
-            // three such sums' worth, and a few single roundings.
-            slack: (2 * index.dims + 16) as f32 * f32::EPSILON,
-            coarse: vec![zero; index.dims],
-            fine: vec![zero; index.dims],
-            offsets: vec![zero; index.dims],
+            slack: slack(index.dims()),
+            coarse: vec![zero; index.dims()],
+            fine: vec![zero; index.dims()],
+            offsets: vec![zero; index.dims()],
             inverse_weight: zero,
             blur: zero,
             least: vec![zero; keep + 1],
@@ -126,16 +125,16 @@ impl<'a, S: Simd> Packet<'a, S> {
 
     /// Spare lanes repeat the last query.
     #[inline(always)]
-    fn load(&mut self, centroids: &Centroids, queries: &[u32]) {
+    fn load(&mut self, queries: &[u32]) {
         for lane in 0..self.lanes() {
             let slot = queries[lane.min(queries.len() - 1)];
             let (half, lane) = (lane / S::f32s::LEN, lane % S::f32s::LEN);
             let parts = self.coarse.iter_mut().zip(&mut self.fine);
-            for ((coarse, fine), value) in parts.zip(self.index.position(centroids, slot)) {
+            for ((coarse, fine), value) in parts.zip(self.index.position(slot)) {
                 coarse[half][lane] = value as f32;
                 fine[half][lane] = (value - f64::from(value as f32)) as f32;
             }
-            self.inverse_weight[half][lane] = 1.0 / centroids.weight(slot) as f32;
+            self.inverse_weight[half][lane] = self.index.inverse_weight(slot);
         }
         for half in 0..HALVES {
             let mut square = self.splat(0.0);
@@ -155,7 +154,7 @@ impl<'a, S: Simd> Packet<'a, S> {
     fn walk(&mut self, queries: &[u32]) {
         let index = self.index;
         self.home_leaves.clear();
-        self.home_leaves.extend(queries.iter().map(|&slot| index.homes[slot as usize].0));
+        self.home_leaves.extend(queries.iter().map(|&slot| index.leaf_of(slot)));
         self.home_leaves.dedup();
         let middle = self.home_leaves[self.home_leaves.len() / 2];
 
@@ -164,7 +163,7 @@ impl<'a, S: Simd> Packet<'a, S> {
         let mut homes_left = self.home_leaves.len();
         while let Some(at) = self.stack.pop() {
             let node = &index.nodes[at as usize];
-            let is_leaf = node.second_child == 0;
+            let is_leaf = node.is_leaf();
             if homes_left > 0 {
                 homes_left -= 1;
             } else if !self.box_in_reach(node) || (is_leaf && self.home_leaves.contains(&at)) {
@@ -234,41 +233,77 @@ impl<'a, S: Simd> Packet<'a, S> {
 
     #[inline(always)]
     fn scan(&mut self, leaf: &Node, squares: Lanes<S>) {
-        let dims = self.offsets.len();
         let mut errors = squares;
         for half in 0..HALVES {
-            errors[half] =
-                (squares[half] + leaf.radius.powi(2)).mul_add(self.slack, self.blur[half]);
+            errors[half] = squares[half].mul_add(self.slack, self.blur[half]);
         }
-        for (tile, slots) in leaf.tiles.chunks_exact(dims + 2).zip(leaf.slots.as_chunks().0) {
-            let (coordinates, [tile_squares, inverse_weights]) =
-                (&tile[..dims], [tile[dims], tile[dims + 1]]);
-            let mut sums = [[squares[0]; TILE]; HALVES];
+        let (mut tiles, mut slots) = (&leaf.tiles[..], leaf.padded_slots.as_chunks().0);
+        let rows = self.offsets.len() + 2;
+        while let Some((skipped, sums, halves)) = self.next_hit(tiles, slots.len(), squares, errors)
+        {
+            let tail = [tiles[(skipped + 1) * rows - 2], tiles[(skipped + 1) * rows - 1]];
             for half in 0..HALVES {
-                for point in 0..TILE {
-                    sums[half][point] = squares[half] + tile_squares[point];
+                if halves[half] {
+                    self.record(
+                        half,
+                        sums[half],
+                        squares[half],
+                        errors[half],
+                        tail,
+                        slots[skipped],
+                    );
                 }
             }
-            for (offset, row) in self.offsets.iter().zip(coordinates) {
-                for half in 0..HALVES {
-                    for point in 0..TILE {
+            (tiles, slots) = (&tiles[(skipped + 1) * rows..], &slots[skipped + 1..]);
+        }
+    }
+
+    /// The hot loop, apart from the bookkeeping so that its sums stay in registers. Returns the
+    /// first tile within some lane's limit, its `|t|² - 2 q·t`, and which halves it was for.
+    #[inline(always)]
+    fn next_hit(
+        &self,
+        mut tiles: &[[f32; TILE]],
+        count: usize,
+        squares: Lanes<S>,
+        errors: Lanes<S>,
+    ) -> Option<(usize, [[S::f32s; TILE]; HALVES], [bool; HALVES])> {
+        let (limit, dims) = (self.limit, self.offsets.len());
+        let mut allowed = limit;
+        for half in 0..HALVES {
+            allowed[half] =
+                limit[half].mul_add(self.inverse_weight[half], errors[half]) - squares[half];
+        }
+        for at in 0..count {
+            let (tile, rest) = tiles.split_at(dims + 2);
+            tiles = rest;
+            let mut sums = [[limit[0]; TILE]; HALVES];
+            for point in 0..TILE {
+                for sums in &mut sums {
+                    sums[point] = self.splat(tile[dims][point]);
+                }
+            }
+            for (offset, row) in self.offsets.iter().zip(&tile[..dims]) {
+                for point in 0..TILE {
+                    for half in 0..HALVES {
                         sums[half][point] = offset[half].mul_add(row[point], sums[half][point]);
                     }
                 }
             }
+            let mut halves = [false; HALVES];
             for half in 0..HALVES {
-                let limit = self.limit[half];
-                let mut excess = (-limit).mul_add(inverse_weights[0], sums[half][0]);
-                for point in 1..TILE {
-                    excess =
-                        excess.min((-limit).mul_add(inverse_weights[point], sums[half][point]));
+                let mut excess = sums[half];
+                for point in 0..TILE {
+                    excess[point] = (-limit[half]).mul_add(tile[dims + 1][point], excess[point]);
                 }
-                if excess.simd_le(limit.mul_add(self.inverse_weight[half], errors[half])).any_true()
-                {
-                    self.record(half, sums[half], errors[half], inverse_weights, *slots);
-                }
+                let least = excess[0].min(excess[1]).min(excess[2].min(excess[3]));
+                halves[half] = least.simd_le(allowed[half]).any_true();
+            }
+            if halves[0] | halves[1] {
+                return Some((at, sums, halves));
             }
         }
+        None
     }
 
     /// Notes a tile's lower bounds, and passes its upper bounds through each lane's least.
@@ -276,16 +311,19 @@ impl<'a, S: Simd> Packet<'a, S> {
     fn record(
         &mut self,
         half: usize,
-        squares: [S::f32s; TILE],
+        sums: [S::f32s; TILE],
+        square: S::f32s,
         error: S::f32s,
-        inverse_weights: [f32; TILE],
+        [tile_squares, inverse_weights]: [[f32; TILE]; 2],
         slots: [u32; TILE],
     ) {
-        let (mut lower_bounds, mut upper_bounds) = (squares, squares);
+        let (mut lower_bounds, mut upper_bounds) = (sums, sums);
         for point in 0..TILE {
             let weight = self.splat(1.0) / (self.inverse_weight[half] + inverse_weights[point]);
-            lower_bounds[point] = (squares[point] - error) * weight;
-            upper_bounds[point] = (squares[point] + error) * weight;
+            lower_bounds[point] = (sums[point] + (square - error)) * weight;
+            // The stored square is already lowered by its slack, so this undoes that and adds it.
+            let raised = self.splat(tile_squares[point]).mul_add(3.0 * self.slack, square + error);
+            upper_bounds[point] = (sums[point] + raised) * weight;
         }
         self.hits.push(Hit { lower_bounds, slots, half });
         let mut last = error;

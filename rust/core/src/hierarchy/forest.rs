@@ -1,0 +1,97 @@
+//! The state of an agglomeration: the merges so far, and which cluster is in which slot.
+
+const GONE: u32 = u32::MAX - 1;
+
+/// One step of an agglomeration. Points are nodes 0 to n - 1, and step i makes node n + i.
+#[derive(Clone, Copy, Debug)]
+pub struct Merge {
+    pub nodes: [u32; 2],
+    pub cost: f64,
+    /// Another node that one of the two could have joined at the same cost.
+    pub rival: Option<u32>,
+}
+
+pub struct Forest {
+    /// Children come before their parents.
+    pub merges: Vec<Merge>,
+    points: usize,
+    /// The node in each slot, or `GONE`.
+    nodes: Vec<u32>,
+    /// The point that each slot began with. Points are in hash order, so this settles ties.
+    ranks: Vec<u32>,
+    /// The slot that absorbed each slot, or itself.
+    owners: Vec<u32>,
+}
+
+impl Forest {
+    /// Puts `points[slot]` alone in each slot.
+    pub fn new(points: Vec<u32>) -> Self {
+        Self {
+            merges: Vec::with_capacity(points.len() - 1),
+            points: points.len(),
+            nodes: points.clone(),
+            owners: (0..points.len() as u32).collect(),
+            ranks: points,
+        }
+    }
+
+    pub fn slots(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// How many clusters are left.
+    pub fn clusters(&self) -> usize {
+        self.points - self.merges.len()
+    }
+
+    /// The node that the next merge will make.
+    pub fn next_node(&self) -> u32 {
+        (self.points + self.merges.len()) as u32
+    }
+
+    #[inline]
+    pub fn node(&self, slot: u32) -> u32 {
+        self.nodes[slot as usize]
+    }
+
+    /// Whether the slot exists and still holds this node.
+    #[inline]
+    pub fn holds(&self, slot: u32, node: u32) -> bool {
+        self.nodes.get(slot as usize) == Some(&node)
+    }
+
+    #[inline]
+    pub fn is_live(&self, slot: u32) -> bool {
+        self.node(slot) != GONE
+    }
+
+    #[inline]
+    pub fn rank(&self, slot: u32) -> u32 {
+        self.ranks[slot as usize]
+    }
+
+    /// Of pairs at equal cost, the lowest comes first. It is symmetric, so that tied clusters tend
+    /// to choose each other, and it differs for every partner of one cluster.
+    #[inline]
+    pub fn priority(&self, a: u32, b: u32) -> u32 {
+        self.rank(a) ^ self.rank(b)
+    }
+
+    /// The slot of the cluster that now holds what was once in `slot`.
+    #[inline]
+    pub fn owner(&self, mut slot: u32) -> u32 {
+        while self.owners[slot as usize] != slot {
+            slot = self.owners[slot as usize];
+        }
+        slot
+    }
+
+    /// Keeping the larger cluster's slot keeps [`Self::owner`] quick.
+    pub fn merge(&mut self, kept: u32, absorbed: u32, cost: f64, rival: Option<u32>) {
+        let nodes = [self.node(kept), self.node(absorbed)];
+        self.nodes[kept as usize] = self.next_node();
+        self.nodes[absorbed as usize] = GONE;
+        self.owners[absorbed as usize] = kept;
+        self.merges.push(Merge { nodes, cost, rival });
+    }
+}
