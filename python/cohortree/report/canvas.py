@@ -1,7 +1,7 @@
 """A drawing surface for report figures, measured in points from the top left.
 
-Shapes gather into one matplotlib collection per kind, and text into one artist that skips
-matplotlib's layout: a heat map with a number in every cell then takes milliseconds. The text stays
+Shapes gather into one path per colour, and text into one artist that skips matplotlib's
+layout: a heat map with a number in every cell then takes milliseconds. The text stays
 text in the SVG, so any script shows in the reader's own fonts, and `$` is never mathematics.
 """
 
@@ -15,7 +15,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.collections import LineCollection, PathCollection, PolyCollection
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 from matplotlib.text import Text
@@ -44,20 +44,20 @@ class _Style(NamedTuple):
 
 
 class Canvas:
-    """Boxes lie under lines, lines under dots, and text is on top."""
+    """Boxes lie under lines, lines under dots, and text is on top. Boxes must not overlap."""
 
     def __init__(self) -> None:
-        self._boxes: list[tuple[list[Point], str]] = []
-        self._lines: list[tuple[Sequence[Point], str, float]] = []
+        self._boxes: dict[str, list[Sequence[Point]]] = defaultdict(list)
+        self._lines: dict[tuple[str, float], list[Sequence[Point]]] = defaultdict(list)
         self._dots: list[tuple[Path, str, str]] = []
         self._texts: dict[_Style, list[tuple[float, float, str]]] = defaultdict(list)
 
     def box(self, x: float, y: float, width: float, height: float, color: str) -> None:
         corners = [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
-        self._boxes.append((corners, color))
+        self._boxes[color].append(corners)
 
     def line(self, *points: Point, color: str = LINE, width: float = 0.8) -> None:
-        self._lines.append((points, color, width))
+        self._lines[color, width].append(points)
 
     def dot(self, x: float, y: float, radius: float, color: str, edge: str = WHITE) -> None:
         self._dots.append((Path.circle((x, y), radius), color, edge))
@@ -102,11 +102,12 @@ class Canvas:
         figure.set_layout_engine("none")
         layers: list[Artist] = []
         if self._boxes:
-            corners, fills = zip(*self._boxes, strict=True)
-            layers.append(PolyCollection(corners, facecolors=fills, edgecolors="none"))
+            outlines = [_one_path(boxes) for boxes in self._boxes.values()]
+            layers.append(PathCollection(outlines, facecolors=list(self._boxes), edgecolors="none"))
         if self._lines:
-            points, colors, widths = zip(*self._lines, strict=True)
-            layers.append(LineCollection(points, colors=colors, linewidths=widths))
+            strokes = [_one_path(lines) for lines in self._lines.values()]
+            colors, widths = zip(*self._lines, strict=True)
+            layers.append(PathCollection(strokes, facecolors="none", edgecolors=colors, lw=widths))
         if self._dots:
             circles, fills, edges = zip(*self._dots, strict=True)
             layers.append(PathCollection(circles, facecolors=fills, edgecolors=edges, lw=0.8))
@@ -134,6 +135,13 @@ def shorten(text: str, width: float, size: float = FONT_SIZE) -> str:
             if used > width - size:
                 return text[:position].rstrip() + "…"
     return text
+
+
+def _one_path(shapes: list[Sequence[Point]]) -> Path:
+    moves = [Path.LINETO if step else Path.MOVETO for shape in shapes for step in range(len(shape))]
+    path = Path([point for shape in shapes for point in shape], moves)
+    path.should_simplify = False
+    return path
 
 
 def _character_width(character: str) -> float:

@@ -24,7 +24,7 @@ def _shades(*stops: str) -> list[str]:
 
 
 _SEQUENTIAL = _shades("#efedf5", "#bcbddc", "#807dba", "#4a1486")
-_DIVERGING = _shades("#5b9bcb", "#b3d3e8", "#fafafa", "#f4a582", "#b2182b")
+_DIVERGING = _shades("#7fb2d8", "#c3dcec", "#fafafa", "#f4a582", "#b2182b")
 
 
 def sequential(position: float) -> str:

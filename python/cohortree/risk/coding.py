@@ -127,7 +127,8 @@ def code_factors(sample: Sample) -> Cohort:
         for name in set(exposure.columns) & set(plan.factors):
             with blaming(f"factors.{name}"):
                 raise InputError("this name belongs to a level of the exposure. Choose another.")
-    coding = pl.DataFrame(rows, schema_overrides={"threshold": pl.Float64, "target": pl.Float64})
+    floats = dict.fromkeys(["threshold", "target", "lowest", "highest"], pl.Float64)
+    coding = pl.DataFrame(rows, schema_overrides=floats)
     quantities = pl.DataFrame([c for c in people.values if plan.factors[c.name].is_ordered])
     return Cohort(
         plan, people.keys, pl.DataFrame(factors), quantities, exposure, levels, rules, coding
@@ -170,7 +171,8 @@ def _note_unused_codes(rule: Rule, values: pl.Series) -> None:
 def _coding_row(sample: Sample, rule: Rule, at_risk: pl.Series) -> dict[str, Any]:
     name, plan = at_risk.name, sample.plan
     factor = plan.factors[name]
-    groups = (sample.analyzed, sample.incomplete)
+    values, others = (p.values.get_column(name) for p in (sample.analyzed, sample.incomplete))
+    numbers = values.cast(pl.Float64) if factor.is_ordered else pl.Series(dtype=pl.Float64)
     return {
         "factor": name,
         "threshold": rule.threshold,
@@ -180,7 +182,9 @@ def _coding_row(sample: Sample, rule: Rule, at_risk: pl.Series) -> dict[str, Any
         "column": plan.column_of(name),
         "rule": str(rule),
         "target": factor.share if factor.risky else None,
-        "missing": sum(people.values.get_column(name).null_count() for people in groups),
+        "lowest": numbers.min(),
+        "highest": numbers.max(),
+        "missing": values.null_count() + others.null_count(),
         "if_missing": factor.if_missing,
         "scored": factor.scored,
         "clustered": factor.clustered,

@@ -92,4 +92,4 @@ def _describe(error: ErrorDetails) -> str:
     else:
         expected = _EXPECTED.get(kind) or error["msg"].removeprefix("Input should be ")
         problem = f"must be {expected}, not {error['input']!r}."
-    return f"{key}: {problem}" if key else problem[0].upper() + problem[1:]
+    return f"{key}: {problem}" if key else problem

@@ -20,9 +20,6 @@ from cohortree.risk.values import (
     require_same_case,
 )
 
-NO_EXPOSURE = "No value for the exposure"
-NO_FACTOR = "No value for one or more factors"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class People:
@@ -108,11 +105,11 @@ def select_people(plan: PlanLike, table: pl.DataFrame) -> Sample:
         for name, factor in plan.factors.items()
         if factor.if_missing == "exclude"
     }
-    if everyone.exposure is not None:
-        steps.append((NO_EXPOSURE, everyone.exposure.is_not_null()))
+    if plan.exposure and everyone.exposure is not None:
+        steps.append((f"No value for {plan.exposure.title}", everyone.exposure.is_not_null()))
     if needed:
         present = pl.all_horizontal(values.is_not_null() for values in needed.values())
-        steps.append((NO_FACTOR, pl.select(present).to_series()))
+        steps.append(("No value for one or more factors", pl.select(present).to_series()))
 
     kept, exclusions, excluded = _exclude(everyone.keys, steps, len(plan.data.keep))
     incomplete = everyone.filter(eligible.to_series().fill_null(False) & ~kept)

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-_MOST_RAISED = 6
-_MOST_LOWERED = 3
+_MOST_RAISED = 4
+_MOST_LOWERED = 2
 
 
 def listing(items: Sequence[str], conjunction: str = "and") -> str:
@@ -38,7 +38,7 @@ def _sentence(marked: list[dict[str, Any]]) -> str:
         clauses.append("No factor differs markedly from its overall prevalence")
     if levels := [cell for cell in marked if cell["level"] is not None and cell["ratio"] > 1]:
         groups = [f"“{cell['level']}” ({cell['prevalence']:.0%})" for cell in levels]
-        clauses.append(f"more people than overall are in {listing(groups)}")
+        clauses.append(f"{listing(groups)} {_verb(groups)} over-represented")
     return "; ".join(clauses) + "."
 
 
@@ -47,4 +47,8 @@ def _subject(cells: list[dict[str, Any]], most: int) -> str:
     names = [f"{cell['label']} ({cell['prevalence']:.0%})" for cell in shown]
     if hidden := len(cells) - len(shown):
         names.append(f"{hidden} others")
-    return f"{listing(names)} {'is' if len(cells) == 1 else 'are'}"
+    return f"{listing(names)} {_verb(names)}"
+
+
+def _verb(subjects: list[str]) -> str:
+    return "is" if len(subjects) == 1 else "are"

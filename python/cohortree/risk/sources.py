@@ -168,7 +168,7 @@ def _attach(people: pl.DataFrame, more: pl.DataFrame, first: str, source: str) -
         )
     if strangers := more.height - matched:
         note(f"Left out {count(strangers, 'row')} of {source} whose {left.name} is not in {first}.")
-    return people.hstack([column.gather(rows) for column in more.get_columns()[1:]])
+    return people.hstack(more[:, 1:].select(pl.all().gather(rows)).get_columns())
 
 
 def _comparable(left: pl.Series, right: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -21,7 +21,7 @@ def _coding(study: Study) -> Table:
         [
             [
                 Cell(row["label"], _special_treatment(row)),
-                Cell(row["column"]),
+                Cell(row["column"], _range(row)),
                 Cell(row["rule"], f"nearest to {100 * row['target']:g}%" if row["target"] else ""),
                 f"{row['at_risk']:,}",
                 percent(row["share"], 1),
@@ -30,10 +30,18 @@ def _coding(study: Study) -> Table:
             for row in coding
         ],
         source="coding",
-        note="People and shares are of those analysed. Missing values are counted among all "
-        "eligible people.",
+        note="Ranges, people and shares are of those analysed; a range that ends at a code such as "
+        "99 shows a missing code not yet declared. Missing values are counted among all eligible "
+        "people.",
         text_columns=(0, 1, 2),
     )
+
+
+def _range(row: Row) -> str:
+    if row["lowest"] is None:
+        return ""
+    ends = (row["lowest"], row["highest"])
+    return " to ".join(fixed(end, 0) if end.is_integer() else quantity(end) for end in ends)
 
 
 def _special_treatment(row: Row) -> str:

@@ -20,8 +20,6 @@ def findings_section(study: Study) -> Section:
         Bullets(findings(study)),
         Aside("How far to take these findings", _cautions(study)),
     ]
-    if study.notices:
-        blocks.append(Aside("Notices from this run", study.notices))
     return Section("Findings", blocks)
 
 
@@ -134,7 +132,7 @@ def _extreme_clusters(study: Study) -> list[str]:
 
     return [
         f"Of {k} clusters, the highest-scoring is {summary(highest)}. {highest['description']}",
-        f"At the other end is {summary(lowest)}.",
+        f"The lowest-scoring is {summary(lowest)}. {lowest['description']}",
     ]
 
 

@@ -2,7 +2,7 @@
 
 from cohortree import __version__
 from cohortree.errors import count
-from cohortree.report.blocks import Block, Code, Details, Paragraph, Section
+from cohortree.report.blocks import Aside, Block, Code, Details, Paragraph, Section
 from cohortree.report.study import lookup
 from cohortree.report.study.lookup import group
 from cohortree.risk import Levels, Study
@@ -21,6 +21,9 @@ def methods_section(study: Study) -> Section:
         paragraphs.append(_contrasts(study, study.levels))
     paragraphs[-1].append(f"Analyses were unweighted, and used cohortree {__version__}.")
     blocks: list[Block] = [Paragraph(" ".join(sentences)) for sentences in paragraphs]
+
+    if study.notices:
+        blocks.append(Aside("Notices from this run", study.notices))
 
     plan = study.plan
     recoding = [f"{name}: {', '.join(map(str, codes))}" for name, codes in plan.missing.items()]

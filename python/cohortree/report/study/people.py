@@ -44,13 +44,13 @@ def people_section(study: Study) -> Section:
 
 
 def _is_notable(row: Row) -> bool:
-    return bool(abs(row["difference"] or 0) >= _NOTABLE_DIFFERENCE)
+    return bool(round(abs(row["difference"] or 0), 2) >= _NOTABLE_DIFFERENCE)
 
 
 def _comparison(compared: list[Row]) -> Table:
     return Table(
         "People analysed, and eligible people left out for missing values",
-        ["Characteristic", "Analysed", "with a value", "Left out", "with a value", "Difference"],
+        ["Characteristic", "Analysed", "n", "Left out", "n", "Difference"],
         [
             [
                 row["label"],
@@ -63,7 +63,7 @@ def _comparison(compared: list[Row]) -> Table:
             for row in compared
         ],
         source="excluded_comparison",
-        note="Percentages are of the people with a value, on the same thresholds. The difference "
+        note="Percentages are of the n people with a value, on the same thresholds. The difference "
         f"is standardized, and bold from {_NOTABLE_DIFFERENCE}.",
     )
 

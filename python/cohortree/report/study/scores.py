@@ -90,7 +90,7 @@ def _panel(
     color: str,
 ) -> None:
     bottom = top + _PANEL_HEIGHT
-    upward = scales.linear(clusters[0]["risk_score"], bottom, top)
+    upward = scales.linear(clusters[0]["risk_score"], bottom - 6, top)
     across.draw_across(canvas, top, bottom, title)
     upward.draw_upward(canvas, across.start, across.end, "Risk score")
     canvas.line((across(overall), top), (across(overall), bottom), color=INK, width=0.7)
@@ -155,7 +155,7 @@ def _category_table(study: Study, schemes: dict[str, list[Row]]) -> Table:
             levels = [by_level[name][position] for name in names]
             body.append(
                 [
-                    Cell("" if position else lookup.scheme_title(scheme), strong=True),
+                    Cell("" if position else scheme.capitalize(), strong=True),
                     str(category["category"]),
                     lookup.score_range(category),
                     str(category["clusters"]),

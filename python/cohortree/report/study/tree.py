@@ -94,15 +94,16 @@ def _draw_node(
     canvas: Canvas, x: float, y: float, cluster: Row, bar: list[tuple[float, str]], shade: str
 ) -> None:
     top, body = y - _NODE_HEIGHT / 2, _NODE_WIDTH - _SCORE_WIDTH
-    text_y = y - _BAR_HEIGHT / 2 if bar else y
-    canvas.box(x, top, body, _NODE_HEIGHT, TINT)
+    heading = _NODE_HEIGHT - _BAR_HEIGHT if bar else _NODE_HEIGHT
+    text_y = top + heading / 2
+    canvas.box(x, top, body, heading, TINT)
     canvas.text(x + 3, text_y, lookup.cluster_name(cluster), size=9, bold=True)
     prefix = "" if cluster["cluster"] == RESIDUAL else "n = "
     size = f"{prefix}{cluster['size']:,}"
     canvas.text(x + body - 4, text_y, size, size=8.5, color=QUIET, align="right")
     start = x
     for share, color in bar:
-        canvas.box(start, top + _NODE_HEIGHT - _BAR_HEIGHT, share * body, _BAR_HEIGHT, color)
+        canvas.box(start, top + heading, share * body, _BAR_HEIGHT, color)
         start += share * body
     canvas.box(x + body, top, _SCORE_WIDTH, _NODE_HEIGHT, shade)
     score = f"{cluster['risk_score']:.1f}"

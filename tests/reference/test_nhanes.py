@@ -1,0 +1,123 @@
+"""The published study of smoking and 18 risk factors, on the NHANES 1999-2000 files."""
+
+import tomllib
+from statistics import median
+
+import cohortree as ct
+import polars as pl
+import pytest
+from cohortree import risk
+from cohortree.risk.contrasts import REST
+
+pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
+
+LEVELS = ["daily", "occasional", "former", "never"]
+
+
+@pytest.fixture(scope="module")
+def path(reference_data):
+    return reference_data / "nhanes" / "study.toml"
+
+
+@pytest.fixture(scope="module")
+def tables(path):
+    return ct.study(path).tables
+
+
+@pytest.fixture(scope="module")
+def people(path):
+    return risk.read_people(path)
+
+
+@pytest.fixture(scope="module")
+def variant(path, people):
+    def run(data=people, **changes):
+        plan = tomllib.loads(path.read_text())
+        for section, keys in changes.items():
+            plan[section] = plan.get(section, {}) | keys
+        return ct.study(plan, data).tables
+
+    return run
+
+
+def row(table, **equal):
+    return table.filter(**equal).row(by_predicate=pl.lit(True), named=True)
+
+
+def test_participants_adults_and_people_analysed(tables):
+    remaining = tables["exclusions"]["remaining"]
+    assert (remaining[0], remaining[1], remaining[-1]) == (9965, 4880, 3895)
+    assert tables["membership"].height == 3895
+
+
+def test_smoking_groups(tables):
+    groups = [row(tables["groups"], level=level) for level in LEVELS]
+    assert [group["size"] for group in groups] == [647, 141, 1045, 2062]
+    assert [round(groups[i]["mean_factors"], 1) for i in (0, 3)] == [5.0, 3.6]
+    assert (tables["membership"]["factor_count"] == 0).sum() == 125
+
+
+@pytest.mark.parametrize(("factor", "threshold"), [("CHOL", 441.78), ("CARO", 61.49)])
+def test_quintile_thresholds(tables, factor, threshold):
+    coding = row(tables["coding"], factor=factor)
+    assert (coding["threshold"], coding["at_risk"]) == (pytest.approx(threshold), 779)
+
+
+@pytest.mark.parametrize(
+    ("factor", "at_risk", "percent"), [("ALCO", 873, 22.41), ("EDUC", 1455, 37.36)]
+)
+def test_fixed_rules(tables, factor, at_risk, percent):
+    coding = row(tables["coding"], factor=factor)
+    assert (coding["at_risk"], round(100 * coding["share"], 2)) == (at_risk, percent)
+
+
+@pytest.mark.parametrize(("other", "r"), [("CHOL", 0.462), ("FIBE", 0.515)])
+def test_raw_correlations_with_energy(tables, other, r):
+    assert round(row(tables["correlations"], factor="KCAL", other=other)["raw"], 3) == r
+
+
+def test_alcohol_in_daily_smokers_against_the_rest(tables):
+    found = row(tables["contrasts"], factors="ALCO", level="daily", versus=REST)
+    assert (round(found["odds_ratio"], 2), round(found["prevalence_ratio"], 2)) == (4.17, 2.68)
+
+
+def test_energy_and_fibre_together(tables):
+    found = row(tables["contrasts"], factors="KCAL + FIBE", level="daily", versus="never")
+    assert (round(found["odds_ratio"], 2), found["people"], found["versus_people"]) == (7.44, 16, 7)
+
+
+def test_alcohol_caffeine_and_carotene_together(variant):
+    contrasts = variant(contrasts={"sets": [["ALCO", "CAFF", "CARO"]]})["contrasts"]
+    found = row(contrasts, kind="chosen", level="daily", versus="never")
+    assert round(found["odds_ratio"], 1) == 11.8
+
+
+def test_scores_of_never_current_and_former_smokers(path, people):
+    table = risk.derive_columns(path, risk.apply_missing_codes(path, people))
+    sample = risk.select_people(path, table)
+    numbers = {"never": 1, "daily": 2, "occasional": 2, "former": 3}
+    groups = sample.analyzed.exposure.replace_strict(numbers).to_frame()
+    profiles = risk.profile_clusters(risk.code_factors(sample), groups)
+    assert risk.score_clusters(profiles, groups)["risk_score"].round(1).to_list() == [0, 14.5, 1.3]
+
+
+def test_daily_smokers_in_the_upper_half_of_risk(variant):
+    upper = {"k": 36, "scheme": "2 groups", "category": 2, "level": "daily"}
+    runs = [variant(clustering={"seed": seed})["risk_by_exposure"] for seed in range(7)]
+    # The share moves with the order of ties, so the typical one is what the range describes.
+    assert 0.60 <= median(row(table, **upper)["share"] for table in runs) <= 0.81
+
+
+def test_the_four_category_design_splits_on_smoking_first(variant):
+    profiles = variant(exposure={"cluster_on": LEVELS})["profiles"].filter(k=3)
+    shares = profiles.drop_nulls("level").pivot("level", index="cluster", values="prevalence")
+    kinds = shares.select("never", "former", current=pl.col("daily") + pl.col("occasional"))
+    assert sorted(kind.arg_max() for kind in kinds) == [0, 1, 2]
+    assert min(kind.max() for kind in kinds) > 0.9
+
+
+def test_row_order_and_threads_change_no_cluster(tables, variant, people):
+    with ct.settings(threads=1):
+        shuffled = variant(people.sample(fraction=1, shuffle=True, seed=1))
+    assert shuffled["membership"].sort("SEQN").equals(tables["membership"].sort("SEQN"))
+    assert shuffled["profiles"].equals(tables["profiles"])

@@ -1,0 +1,63 @@
+import polars as pl
+import pytest
+from cohortree.risk import sql
+
+TABLE = pl.DataFrame({"a": [1.0, 2.0, None], "Text": ["select", "it's", "x"], "values": [4, 5, 6]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a IN (SELECT a FROM read_csv('{}'))",
+        "a in (sElEcT a from READ_CSV('{}'))",
+        "a IN (FROM read_csv('{}'))",
+        "a IN (FROM '{}')",
+        "a IN (WITH t AS (FROM read_csv('{}')) FROM t)",
+        "EXISTS(SELECT/**/1 FROM read_csv('{}'))",
+        "EXTRACT(year FROM (FROM read_csv('{}')))",
+        "TRIM(FROM read_csv('{}'))",
+        "a -- it's\n IN (SELECT a FROM read_csv('{}')) -- '",
+        "a /* ' */ IN (SELECT a FROM read_csv('{}')) /* ' */",
+        "E'\\'' IN (SELECT a FROM read_csv('{}')) OR '' = ''",
+        "$$'$$ IN (SELECT a FROM read_csv('{}')) OR $$'$$",
+        "`'` IN (SELECT a FROM read_csv('{}')) OR `'`",
+        "read_parquet('{}')",
+        "a IN (VALUES (1))",
+    ],
+)
+def test_a_query_never_reaches_polars(text, tmp_path, monkeypatch):
+    parsed = []
+    monkeypatch.setattr(pl, "sql_expr", lambda text: parsed.append(text) or pl.lit(1))
+    with pytest.raises(ValueError, match=r"not allowed|unexpected"):
+        sql.parse(text.format(tmp_path / "other.csv"))
+    assert parsed == []
+
+
+@pytest.mark.parametrize("text", ["RANDOM()", "LAG(a) OVER (ORDER BY a)", "a = first(a)"])
+def test_what_depends_on_row_order_is_refused(text):
+    with pytest.raises(ValueError, match="row order"):
+        sql.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("text = 'select'", [True, False, False]),
+        ("TEXT = 'it''s'", [False, True, False]),
+        ('"values" >= 5.0e0', [False, True, True]),
+        ("a IS DISTINCT FROM 1", [False, True, True]),
+        ("SUBSTRING(text FROM 1 FOR 1)", ["s", "i", "x"]),
+        ("a IN (1, 3) -- from the codebook", [True, False, None]),
+        ("a > AVG(a)", [False, True, None]),
+        ("A + a", [2, 4, None]),
+        ("-a::INT <> -1", [False, True, None]),
+        ("7", [7, 7, 7]),
+    ],
+)
+def test_ordinary_expressions_work(text, expected):
+    assert sql.evaluate(text, TABLE).to_list() == expected
+
+
+def test_an_expression_must_give_one_column():
+    with pytest.raises(ValueError, match="one column"):
+        sql.parse("COLUMNS('a')")
