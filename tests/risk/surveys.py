@@ -58,7 +58,7 @@ def with_outliers():
     """Sections that set ten people so far apart that they must form the residual group."""
     return {
         "factors": factors(odd={"column": "id", "at_most": 10, "weight": 1000}),
-        "clustering": {"cuts": [3, 10], "min_size": 30},
+        "clustering": {"cuts": [3, 6], "min_size": 30},
     }
 
 

@@ -43,12 +43,12 @@ def test_cuts_must_be_nested_cluster_numbers(cuts):
 
 def test_the_residual_group_is_profiled_but_not_counted():
     study = run(**with_outliers())
-    finest = study.tables["clusters"].filter(k=10)
-    assert finest["cluster"].to_list() == list(range(11))
+    finest = study.tables["clusters"].filter(k=6)
+    assert finest["cluster"].to_list() == list(range(7))
     assert finest["size"].sum() == 600
     assert finest.filter(pl.col("cluster") > 0)["size"].min() >= 30
-    residual = study.tables["membership"]["k10"] == 0
-    profile = study.tables["profiles"].filter(k=10, cluster=0, factor="drinks")
+    residual = study.tables["membership"]["k6"] == 0
+    profile = study.tables["profiles"].filter(k=6, cluster=0, factor="drinks")
     assert profile["people"].item() == (survey().filter(residual)["drinks"] >= 3).sum()
 
 
