@@ -4,9 +4,15 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+# Arrays are row-major and aligned. A condensed matrix lists pairs (0,1), (0,2), ..., (1,2), ...
 _Table: TypeAlias = NDArray[np.float64 | np.float32 | np.uint8]
+_Floats: TypeAlias = NDArray[np.float64]
+_Indexes: TypeAlias = NDArray[np.uint32]
 
 __version__: str
+
+class UndefinedDistanceError(Exception):
+    """Two rows have no finite distance. `args` holds their positions in the table."""
 
 @final
 class Job:
@@ -14,8 +20,76 @@ class Job:
         cls, threads: int | None, simd: str | None, progress: Callable[[float], None] | None
     ) -> Job: ...
 
+@final
+class Measure:
+    """A distance between rows. A column's weight counts it that many times, and is above zero.
+
+    The names are those of `binary_measures()`, for which any value but 0 is present, and:
+    euclidean, sqeuclidean, cityblock, chebyshev, power (the r-th root of the sum of p-th powers),
+    canberra, braycurtis, cosine, correlation, hamming (a share), chi_square, phi_square, gower.
+
+    Only gower takes NaN, as missing. Its term is min(|x - y|, 1), so quantities come divided by
+    their range and categories as whole numbers; an asymmetric column skips pairs of zeros.
+    """
+
+    def __new__(
+        cls,
+        name: str,
+        *,
+        p: float = 2.0,
+        r: float = 2.0,
+        column_weights: Sequence[float] | None = None,
+        asymmetric: Sequence[bool] | None = None,
+    ) -> Measure: ...
+
 def simd_levels() -> list[str]: ...
-def summarize_columns(table: _Table) -> list[NDArray[np.float64]]: ...
+def binary_measures() -> list[str]: ...
+def similarity_ceiling(name: str, columns: float) -> float | None:
+    """For a binary similarity, the c for which its distance is c - similarity."""
+
+def check_memory(size: float, purpose: str) -> None:
+    """Raises TooLargeError, naming the purpose, unless `size` more bytes would fit."""
+
+def summarize_columns(table: _Table) -> list[_Floats]: ...
+def distances(job: Job, table: _Table, measure: Measure) -> _Floats: ...
+def cross_distances(job: Job, table: _Table, other: _Table, measure: Measure) -> _Floats: ...
+def link(
+    job: Job,
+    values: _Table,
+    measure: Measure | None,
+    method: str,
+    *,
+    weights: _Floats | None = None,
+    seed: int = 0,
+    beta: float = -0.25,
+    squared: bool = False,
+    spss_ties: bool = False,
+) -> dict[str, Any]:
+    """A tree's fields. Without a measure, `values` is a condensed matrix of doubles.
+
+    Ward, centroid and median work on squared distances and report square roots; `squared` says
+    that the distances are already squares. Steps are in merge order, so heights can fall for
+    centroid and median. With `spss_ties`, rows stay in their order and SPSS's rule settles ties.
+    """
+
+def lay_out(children: _Indexes) -> list[_Indexes]:
+    """The `order` and `splits` of a tree whose branches have been swapped."""
+
+def optimal_flips(job: Job, condensed: _Floats, children: _Indexes) -> NDArray[np.bool_]:
+    """Which steps to swap, for the least sum of distances between neighboring leaves."""
+
+def cophenetic(job: Job, order: _Indexes, splits: _Indexes, heights: _Floats) -> _Floats: ...
+def cophenetic_correlation(
+    job: Job,
+    values: _Table,
+    measure: Measure | None,
+    order: _Indexes,
+    splits: _Indexes,
+    heights: _Floats,
+    weights: _Floats | None = None,
+) -> float:
+    """Needs no matrix. NaN if the distances or the heights are all equal."""
+
 def ward(
     job: Job,
     table: _Table,
