@@ -4,12 +4,13 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import cohortree as ct
 import polars as pl
 import pytest
+from typer.testing import CliRunner
+
+import cohortree as ct
 from cohortree.cli import app
 from risk.surveys import saved_bytes
-from typer.testing import CliRunner
 
 COMMAND = [sys.executable, "-m", "cohortree"]
 

@@ -1,8 +1,9 @@
 import gzip
 
-import cohortree as ct
 import polars as pl
 import pytest
+
+import cohortree as ct
 from cohortree.io import column_names
 
 

@@ -5,13 +5,14 @@ import subprocess
 import sys
 from datetime import date, datetime
 
-import cohortree as ct
 import polars as pl
 import pytest
-from cohortree.io import column_names
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
+
+import cohortree as ct
+from cohortree.io import column_names
 
 no_notices = pytest.mark.filterwarnings("error::cohortree.CohortreeWarning")
 allow_notices = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")

@@ -1,8 +1,9 @@
 from datetime import date
 
-import cohortree as ct
 import pytest
 import xlsxwriter
+
+import cohortree as ct
 from cohortree.io import column_names
 
 

@@ -2,15 +2,16 @@ import subprocess
 import sys
 from datetime import datetime
 
-import cohortree as ct
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from cohortree.io import as_frame
 from hypothesis import given
 from hypothesis.extra import numpy as arrays
+
+import cohortree as ct
+from cohortree.io import as_frame
 
 COLUMNS = {"x": [1.5, float("nan")], "s": ["a", None]}
 

@@ -1,12 +1,13 @@
 import gzip
 import pickle
 
-import cohortree as ct
 import polars as pl
 import pyreadstat
 import pytest
-from cohortree.io import column_names, read_labeled
 from polars.testing import assert_frame_equal
+
+import cohortree as ct
+from cohortree.io import column_names, read_labeled
 
 WRITERS = {
     "xpt": pyreadstat.write_xport,

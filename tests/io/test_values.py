@@ -1,9 +1,10 @@
-import cohortree as ct
 import polars as pl
 import pytest
-from cohortree.io import as_numbers, as_yes_no, match_columns
 from hypothesis import given
 from hypothesis import strategies as st
+
+import cohortree as ct
+from cohortree.io import as_numbers, as_yes_no, match_columns
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import cohortree as ct
 import polars as pl
 import pytest
+
+import cohortree as ct
 from cohortree.io import output_folder, write_csv
 from cohortree.io.folder import MANIFEST
 

@@ -2,9 +2,10 @@
 
 from datetime import date, datetime
 
-import cohortree as ct
 import polars as pl
 import pytest
+
+import cohortree as ct
 from cohortree.io import column_names, read_labeled
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")

@@ -3,9 +3,10 @@
 import tomllib
 from statistics import median
 
-import cohortree as ct
 import polars as pl
 import pytest
+
+import cohortree as ct
 from cohortree import risk
 from cohortree.risk.contrasts import REST
 

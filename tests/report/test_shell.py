@@ -1,8 +1,9 @@
 from xml.etree import ElementTree
 
-import cohortree as ct
 import polars as pl
 import pytest
+
+import cohortree as ct
 from cohortree.report import scales, wording
 from cohortree.report.blocks import Cell, Details, Figure, Paragraph, Section, Table
 from cohortree.report.canvas import Canvas, shorten, text_width

@@ -2,9 +2,10 @@ import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-import cohortree as ct
 import polars as pl
 import pytest
+
+import cohortree as ct
 from cohortree.report.study.outline import study_report
 from cohortree.report.study.summary import summary
 from risk.surveys import factors, plan, run, survey, with_outliers

@@ -2,9 +2,10 @@
 
 import warnings
 
-import cohortree as ct
 import numpy as np
 import polars as pl
+
+import cohortree as ct
 from cohortree import risk
 
 

@@ -1,13 +1,14 @@
 from itertools import combinations, pairwise
 
-import cohortree as ct
 import numpy as np
 import polars as pl
 import pytest
-from cohortree import risk
-from cohortree.risk.categories import equal_groups
 from hypothesis import given
 from hypothesis import strategies as st
+
+import cohortree as ct
+from cohortree import risk
+from cohortree.risk.categories import equal_groups
 from risk.surveys import cohort, factors, plan, run, survey, with_outliers
 
 

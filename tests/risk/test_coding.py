@@ -1,11 +1,12 @@
 from fractions import Fraction
 
-import cohortree as ct
 import polars as pl
 import pytest
-from cohortree import risk
 from hypothesis import given
 from hypothesis import strategies as st
+
+import cohortree as ct
+from cohortree import risk
 from risk.surveys import factors, run, survey
 
 
@@ -136,3 +137,17 @@ def test_numeric_levels_sort_as_numbers_and_the_commonest_is_the_reference():
     data = survey().with_columns(pl.col("smoking").replace_strict(codes))
     levels = run(data, exposure={"column": "smoking", "cluster_on": [10]}).levels
     assert (levels.names, levels.reference, levels.focus) == (("5", "2", "10"), "5", "10")
+
+
+def test_levels_that_differ_only_in_case_must_be_listed():
+    data = survey().with_columns(pl.col("smoking").replace({"former": "Never"}))
+    with pytest.raises(ct.PlanError, match="differ only in case"):
+        run(data)
+    names = ["daily", "never", "Never"]
+    groups = run(data, exposure={"column": "smoking", "levels": names}).tables["groups"]
+    assert groups["size"].to_list() == [600, *((data["smoking"] == n).sum() for n in names)]
+
+
+def test_a_column_of_durations_is_refused():
+    with pytest.raises(ct.PlanError, match="not numbers or text"):
+        run(survey().with_columns(job=pl.duration(days="job")))

@@ -2,8 +2,9 @@ import pickle
 import re
 import time
 
-import cohortree as ct
 import pytest
+
+import cohortree as ct
 from cohortree.risk import load_plan
 from risk.surveys import factors, plan, run
 

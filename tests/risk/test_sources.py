@@ -1,9 +1,10 @@
 import gzip
 
-import cohortree as ct
 import polars as pl
 import pyreadstat
 import pytest
+
+import cohortree as ct
 from cohortree.risk import read_people
 
 FACTORS = {"x": {"at_least": 1}, "y": {"at_least": 1}}

@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+
 from cohortree.risk import sql
 
 TABLE = pl.DataFrame({"a": [1.0, 2.0, None], "Text": ["select", "it's", "x"], "values": [4, 5, 6]})
@@ -56,6 +57,13 @@ def test_what_depends_on_row_order_is_refused(text):
 )
 def test_ordinary_expressions_work(text, expected):
     assert sql.evaluate(text, TABLE).to_list() == expected
+
+
+def test_an_expression_too_long_to_parse_quickly_is_refused():
+    with pytest.raises(ValueError, match="301 operators, and the limit is 300"):
+        sql.parse("+".join(["a"] * 302))
+    codes = ", ".join(map(str, range(2, 3000)))
+    assert sql.evaluate(f"a IN ({codes})", TABLE).to_list() == [False, True, None]
 
 
 def test_an_expression_must_give_one_column():

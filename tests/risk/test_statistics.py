@@ -1,16 +1,17 @@
 import math
 from itertools import combinations
 
-import cohortree as ct
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
+from scipy.stats import contingency
+
+import cohortree as ct
 from cohortree import risk
 from cohortree.risk import statistics
 from cohortree.risk.contrasts import REST
 from risk.surveys import cohort, factors, run, survey
-from scipy import stats
-from scipy.stats import contingency
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +103,11 @@ def test_top_sets_are_the_best_of_all_triples(study, flags):
     best = sorted(combinations(study.plan.scored, 3), key=lower_limit, reverse=True)[:3]
     top = study.tables["contrasts"].filter(kind="top", level="daily", versus="never")
     assert top["factors"].to_list() == [" + ".join(names) for names in best]
+    named = run(contrasts={"sets": [list(best[0])], "top": 3, "confidence": 0.9}).tables[
+        "contrasts"
+    ]
+    ranks = named.filter(level="daily", versus="never").drop_nulls("rank").select("kind", "rank")
+    assert ranks.rows() == [("chosen", 1), ("top", 2), ("top", 3)]
 
 
 def two_by_two(*counts):

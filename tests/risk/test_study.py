@@ -1,11 +1,12 @@
 import dataclasses
 import pickle
 
-import cohortree as ct
 import polars as pl
 import pytest
-from cohortree import risk
 from polars.testing import assert_frame_equal
+
+import cohortree as ct
+from cohortree import risk
 from risk.surveys import plan, run, saved_bytes, survey
 
 FIXED_COLUMNS = {

@@ -71,6 +71,7 @@ def contrast_factors(cohort: Cohort) -> pl.DataFrame:
             "label": [" + ".join(plan.label_of(names[p]) for p in chosen) for chosen in kinds],
             "set_size": [len(chosen) for chosen in kinds],
             "kind": list(kinds.values()),
+            "rank": pl.Series([top.get(chosen) for chosen in kinds], dtype=pl.Int64),
         }
     )
     counts = counter.count(list(kinds))
@@ -98,9 +99,9 @@ def _side_by_side(
             "level": level,
             "versus": versus,
             "people": counts[:, own],
-            "total": int(totals[own]),
+            "total": np.full(len(counts), totals[own]),
             "versus_people": counts[:, others].sum(axis=1),
-            "versus_total": int(totals[others].sum()),
+            "versus_total": np.full(len(counts), totals[others].sum()),
         }
     )
 
@@ -114,15 +115,15 @@ def _with_ratios(compared: pl.DataFrame, confidence: float) -> pl.DataFrame:
     )
 
 
-def _top_sets(cohort: Cohort, levels: Levels, counter: SetCounter) -> list[FactorSet]:
-    """For each size, the sets of scored factors most surely raised in the focus level.
+def _top_sets(cohort: Cohort, levels: Levels, counter: SetCounter) -> dict[FactorSet, int]:
+    """For each size, the sets of scored factors most surely raised in the focus level, with ranks.
 
     They are ranked by the lower limit of the prevalence ratio, since the ratio itself would put
     first whichever rare set happened to miss the reference level.
     """
     settings = cohort.plan.contrasts
     scored = [i for i, factor in enumerate(cohort.plan.factors.values()) if factor.scored]
-    top: list[FactorSet] = []
+    top: dict[FactorSet, int] = {}
     for size in settings.top_sizes if settings.top else ():
         if candidates := list(combinations(scored, size)):
             counts = counter.count(candidates)
@@ -132,7 +133,8 @@ def _top_sets(cohort: Cohort, levels: Levels, counter: SetCounter) -> list[Facto
                 .drop_nulls("prevalence_ratio_lower")
                 .sort("prevalence_ratio_lower", descending=True, maintain_order=True)
             )
-            top += [candidates[index] for index in ranked["index"].head(settings.top)]
+            best = ranked["index"].head(settings.top)
+            top |= {candidates[index]: rank for rank, index in enumerate(best, start=1)}
     return top
 
 

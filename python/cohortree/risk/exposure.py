@@ -72,6 +72,12 @@ def find_levels(exposure: Exposure, values: pl.Series) -> Levels:
     with blaming("exposure"):
         if unlisted := [name for name in names if name not in order]:
             raise InputError(f"'levels' leaves out {unlisted[0]!r}, which the data has.")
+        spellings = {name.strip().casefold() for name in names}
+        if len(spellings) < len(names) and exposure.levels is None:
+            raise InputError(
+                f"some levels differ only in case or spacing: {', '.join(map(repr, names))}. Merge "
+                "them under [derive] with LOWER and TRIM, or list them all in 'levels'."
+            )
         if focus == reference:
             raise InputError(f"'focus' must differ from the reference, {reference!r}.")
     return Levels(exposure.title, tuple(order), reference, focus, clustered)

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cohortree.errors import FileError, InputTypeError, MissingFileError, PlanError
+from cohortree.errors import FileError, InputError, InputTypeError, MissingFileError, PlanError
 from cohortree.risk.plan import Plan
 
 PlanLike = Plan | Mapping[str, Any] | str | os.PathLike[str]
@@ -47,10 +47,10 @@ def load_plan(plan: PlanLike) -> Plan:
 
 @contextmanager
 def blaming(key: str) -> Iterator[None]:
-    """Report a ValueError raised inside the block as a mistake at this key of the plan."""
+    """Report an InputError raised inside the block as a mistake at this key of the plan."""
     try:
         yield
-    except ValueError as error:
+    except InputError as error:
         raise PlanError(f"{key}: {error}") from None
 
 

@@ -165,7 +165,7 @@ def _people(plan: Plan, table: pl.DataFrame) -> People:
 
 def _column(table: pl.DataFrame, name: str) -> pl.Series:
     values = table.get_column(match_columns([name], table.columns, "the data")[0])
-    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
+    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise InputError(f"column {name!r} holds {values.dtype}, not numbers or text.")
     return values
 

@@ -9,6 +9,7 @@ import re
 
 import polars as pl
 
+from cohortree.errors import InputError
 from cohortree.io import match_columns
 
 _TOKEN = re.compile(
@@ -23,6 +24,9 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+# Polars takes time in the cube of an expression's length to parse it, and cannot be interrupted.
+MAX_OPERATORS = 300
+_OPERATOR = re.compile(r"[-+*/%=<>!~&|^:]+|AND|OR|XOR|NOT|IS|IN|LIKE|ILIKE|BETWEEN|WHEN")
 _QUERY_WORDS = {"SELECT", "WITH", "TABLE", "VALUES", "JOIN", "FROM"}
 _FUNCTIONS_TAKING_FROM = {"EXTRACT", "SUBSTRING", "SUBSTR", "TRIM"}
 _ORDER_DEPENDENT = {
@@ -33,15 +37,21 @@ _ORDER_DEPENDENT = {
 
 
 def parse(text: str) -> pl.Expr:
-    """The expression that the text spells, or a ValueError that says why it cannot be used."""
+    """The expression that the text spells, or an InputError that says why it cannot be used."""
     tokens = _tokens(text)
-    _refuse_queries([token.upper() for token in tokens])
+    words = [token.upper() for token in tokens]
+    _refuse_queries(words)
+    if (operators := sum(bool(_OPERATOR.fullmatch(word)) for word in words)) > MAX_OPERATORS:
+        raise InputError(
+            f"the expression has {operators:,} operators, and the limit is {MAX_OPERATORS}. "
+            "Use IN (...) for a list of values, or derive it in parts."
+        )
     try:
         expression = pl.sql_expr(" ".join(tokens))
     except pl.exceptions.PolarsError as error:
-        raise ValueError(f"{text!r} is not a valid SQL expression: {_reason(error)}.") from None
+        raise InputError(f"{text!r} is not a valid SQL expression: {_reason(error)}.") from None
     if expression.meta.has_multiple_outputs():
-        raise ValueError(f"{text!r} must give one column.")
+        raise InputError(f"{text!r} must give one column.")
     return expression
 
 
@@ -59,11 +69,11 @@ def evaluate(text: str, table: pl.DataFrame) -> pl.Series:
     try:
         values = inputs.select(expression).to_series()
     except pl.exceptions.PolarsError as error:
-        raise ValueError(f"cannot compute {text!r}: {_reason(error)}.") from None
+        raise InputError(f"cannot compute {text!r}: {_reason(error)}.") from None
     if values.len() == 1:
         values = values.new_from_index(0, table.height)
     if values.len() != table.height or values.dtype.is_nested():
-        raise ValueError(f"{text!r} must give one value for each person.")
+        raise InputError(f"{text!r} must give one value for each person.")
     return values
 
 
@@ -76,7 +86,7 @@ def _tokens(text: str) -> list[str]:
                 if stray in "'\""
                 else "Put text in 'single quotes' and an unusual column name in \"double quotes\"."
             )
-            raise ValueError(f"unexpected {stray!r} in {text!r}. {advice}")
+            raise InputError(f"unexpected {stray!r} in {text!r}. {advice}")
         if not match["skipped"]:
             tokens.append(match[0])
     return tokens
@@ -93,12 +103,12 @@ def _refuse_queries(words: list[str]) -> None:
         if word == "FROM" and before != "(" and takes_from:
             continue
         if word in _QUERY_WORDS or (word.startswith("READ_") and after == "("):
-            raise ValueError(
+            raise InputError(
                 f"{word} is not allowed, because a subquery or table function could read files. "
                 "If it is the name of a column, put it in double quotes."
             )
         if word in _ORDER_DEPENDENT and after == "(":
-            raise ValueError(f"{word} is not allowed: results must not depend on the row order.")
+            raise InputError(f"{word} is not allowed: results must not depend on the row order.")
 
 
 def _reason(error: Exception) -> str:

@@ -32,6 +32,17 @@ def contrasts_section(study: Study, levels: Levels) -> Section:
         _forest(study, levels),
         _table(study, "Single factors", rows(study, "contrasts", set_size=1, **main)),
     ]
+    pairs = rows(study, "contrasts", pl.col("prevalence_ratio_lower") > 0, set_size=2, **main)
+    pairs.sort(key=lambda row: -row["prevalence_ratio_lower"])
+    ranking = f"Ranked by the lower limit of the prevalence ratio. {_SELECTED}"
+    for title, contrasts, note in [
+        ("Top-ranked pairs", pairs[:_PAIRS_SHOWN], ranking),
+        ("Sets named in the plan", rows(study, "contrasts", kind="chosen", **main), ""),
+        ("Top-ranked larger sets", rows(study, "contrasts", pl.col("rank") > 0, **main), ranking),
+    ]:
+        if contrasts:
+            blocks.append(_table(study, title, contrasts, note))
+
     singles = study.tables["contrasts"].filter(set_size=1)
     others = [
         _table(study, "Single factors", contrasts)
@@ -42,17 +53,6 @@ def contrasts_section(study: Study, levels: Levels) -> Section:
         blocks.append(
             Details(f"Single factors in {count(len(others), 'other comparison')}", others)
         )
-
-    pairs = rows(study, "contrasts", pl.col("prevalence_ratio_lower") > 0, set_size=2, **main)
-    pairs.sort(key=lambda row: -row["prevalence_ratio_lower"])
-    ranking = f"Ranked by the lower limit of the prevalence ratio. {_SELECTED}"
-    for title, contrasts, note in [
-        ("Top-ranked pairs", pairs[:_PAIRS_SHOWN], ranking),
-        ("Sets named in the plan", rows(study, "contrasts", kind="chosen", **main), ""),
-        ("Top-ranked larger sets", rows(study, "contrasts", kind="top", **main), ranking),
-    ]:
-        if contrasts:
-            blocks.append(_table(study, title, contrasts, note))
     return Section("Contrasts", blocks)
 
 

@@ -35,7 +35,8 @@ def findings(study: Study) -> list[str]:
 
 def _facts(study: Study) -> list[tuple[str, str]]:
     plan = study.plan
-    scores = [cluster["risk_score"] for cluster in rows(study, "clusters", k=plan.main_cut)]
+    clusters = rows(study, "clusters", pl.col("cluster") != RESIDUAL, k=plan.main_cut)
+    scores = [cluster["risk_score"] for cluster in clusters]
     facts = [
         (f"{study.size:,}", f"people analysed, of {lookup.eligible(study):,} eligible"),
         (str(len(plan.factors)), f"risk factors, {len(plan.scored)} of them scored"),
@@ -183,8 +184,8 @@ def _cautions(study: Study) -> list[str]:
         cautions.append(
             "Many pairs of people are equally far apart, and such ties decided the cut at "
             f"{listing([str(k) for k in study.tied_cuts])} clusters. Another seed gives an equally "
-            "valid tree whose clusters, scores and category shares may differ a lot. Counts of "
-            "factors by group, prevalences and contrasts do not depend on the tree."
+            "valid tree whose clusters, scores and category shares may differ a lot. Results "
+            "that name no cluster or risk category do not depend on the tree."
         )
     cautions += [
         "Chi-square on the columns that built the clusters is descriptive: it marks many cells "

@@ -7,6 +7,7 @@ from cohortree.report.canvas import WIDTH, Canvas, shorten, text_width
 from cohortree.report.colors import INK, QUIET, RULE, diverging, ink_on
 from cohortree.report.study import lookup
 from cohortree.report.study.lookup import Row
+from cohortree.report.wording import percent
 from cohortree.risk import Study
 
 _ROW, _GAP = 15.0, 6.0
@@ -21,7 +22,8 @@ def heat_map(study: Study, k: int) -> Figure:
     clusters, profiles = lookup.clusters_by_risk(study, k), lookup.profiles_by_cluster(study, k)
     columns = profiles[clusters[0]["cluster"]]
     names = [lookup.cluster_name(cluster) for cluster in clusters]
-    labels = [shorten(column["label"], _LONGEST_LABEL, _SIZE) for column in columns]
+    titles = [lookup.group(c["level"]) if c["level"] else c["label"] for c in columns]
+    labels = [shorten(title, _LONGEST_LABEL, _SIZE) for title in titles]
 
     path_x = 8 + max(text_width(name) for name in [*names, "No."])
     size_x = path_x + text_width(".0" * len(study.plan.clustering.cuts)) + 10
@@ -53,7 +55,7 @@ def heat_map(study: Study, k: int) -> Figure:
     y += _ROW
     margin("All", "", f"{study.size:,}", "")
     for x, column in zip(starts, columns, strict=True):
-        overall = f"{100 * column['overall']:.0f}"
+        overall = percent(column["overall"]).removesuffix("%")
         canvas.text(x + step / 2, y, overall, size=_SIZE, align="center", bold=True)
     right = starts[-1] + step
     canvas.line((0, y - _ROW / 2), (right, y - _ROW / 2), color=INK)
@@ -65,6 +67,7 @@ def heat_map(study: Study, k: int) -> Figure:
         for x, cell in zip(starts, profiles[cluster["cluster"]], strict=True):
             _draw_cell(canvas, x, y, step, cell)
 
+    levels = f", and in each level of {study.levels.title}" if study.levels else ""
     sparse = any(cell["sparse"] for profile in profiles.values() for cell in profile)
     return Figure(
         f"profiles_k{k}",
@@ -72,7 +75,7 @@ def heat_map(study: Study, k: int) -> Figure:
         canvas.svg(max(right + overhang - step / 2, WIDTH), y + _ROW / 2),
         alt=f"Heat map of prevalences in {k} clusters. In the highest-scoring: "
         + clusters[0]["description"],
-        note="Percentage of each cluster with each characteristic."
+        note=f"Percentage of each cluster with each factor{levels}."
         + " † An expected count is under 5." * sparse,
     )
 
@@ -83,7 +86,7 @@ def _draw_cell(canvas: Canvas, x: float, y: float, width: float, cell: Row) -> N
         fill = _color(cell["ratio"])
         ink = ink_on(fill)
         canvas.box(x + 0.5, y - _ROW / 2 + 0.5, width - 1, _ROW - 1, fill)
-    text = f"{100 * cell['prevalence']:.0f}{'†' * cell['sparse']}"
+    text = percent(cell["prevalence"]).removesuffix("%") + "†" * cell["sparse"]
     canvas.text(x + width / 2, y, text, size=8, color=ink, align="center")
 
 

@@ -16,7 +16,7 @@ _METRICS = {
 
 
 def methods_section(study: Study) -> Section:
-    paragraphs = [[*_people(study), *_coding(study)], [*_clustering(study), *_scoring(study)]]
+    paragraphs = [[*_people(study), *_coding(study)], _clustering(study), _scoring(study)]
     if study.levels:
         paragraphs.append(_contrasts(study, study.levels))
     paragraphs[-1].append(f"Analyses were unweighted, and used cohortree {__version__}.")
@@ -45,15 +45,16 @@ def _people(study: Study) -> list[str]:
     if study.files:
         joined = f", joined on {data.key}" if len(study.files) > 1 else ""
         sentences.append(f"Data came from {listing([path.name for path in study.files])}{joined}.")
+    eligible = lookup.eligible(study)
     if data.keep:
         sentences.append(
-            f"Of {total:,} people, {lookup.eligible(study):,} were eligible "
-            f"({'; '.join(data.keep)}), and the {study.size:,} with complete data were analysed."
+            f"Of {total:,} people, {eligible:,} were eligible ({'; '.join(data.keep)})."
         )
+    if study.size < eligible:
+        lost = eligible - study.size
+        sentences.append(f"We left out {lost:,} with missing values, and analysed {study.size:,}.")
     else:
-        sentences.append(
-            f"Of {total:,} people, the {study.size:,} with complete data were analysed."
-        )
+        sentences.append(f"We analysed all {study.size:,} people.")
     return sentences
 
 
@@ -133,10 +134,10 @@ def _contrasts(study: Study, levels: Levels) -> list[str]:
         f"odds ratios, with {lookup.confidence(study)} intervals on the logarithmic scale (Katz "
         "and Woolf), for each factor and each pair of factors.",
     ]
-    settings, kinds = study.plan.contrasts, study.tables["contrasts"]["kind"]
+    settings = study.plan.contrasts
     if settings.sets:
         sentences.append(f"The plan named {count(len(settings.sets), 'further set')}.")
-    if "top" in kinds:
+    if study.tables["contrasts"]["rank"].count():
         sentences.append(
             f"Among sets of {listing([str(size) for size in settings.top_sizes], 'or')} scored "
             f"factors, we report up to {settings.top} of each size, ranked by the lower limit of "

@@ -70,7 +70,6 @@ def _comparison(compared: list[Row]) -> Table:
 
 def _flow(study: Study) -> Figure:
     start, *steps = rows(study, "exclusions")
-    steps = [step for step in steps if step["excluded"] or step["kind"] == "condition"]
     canvas, y, middle = Canvas(), 0.0, _BOX_WIDTH / 2
 
     def stage(people: int, name: str, color: str) -> None:

@@ -1,0 +1,51 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import cohortree as ct
+from cohortree.risk import plan
+from cohortree.risk.demo import write_survey
+
+pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
+
+
+def page(name):
+    return (Path(__file__).parents[2] / "docs" / name).read_text(encoding="utf-8")
+
+
+def examples(name, language):
+    return re.findall(f"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+@pytest.fixture
+def demo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_survey(tmp_path / "demo", people=1000)
+
+
+def test_the_python_examples_run_and_agree(demo):
+    names = {}
+    for example in examples("study.md", "python"):
+        exec(example, names)
+    assert names["clusters"].equals(names["study"].tables["clusters"])
+
+
+def test_the_table_of_outputs_is_true(demo):
+    tables = ct.study(demo).tables
+    rows = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", page("study.md"), re.MULTILINE)
+    assert {name for name, _ in rows} == set(tables)
+    for name, columns in rows:
+        assert set(re.findall(r"`(\w+)`", columns)) <= set(tables[name].columns)
+
+
+def test_the_smallest_plan_runs(demo):
+    (example,) = examples("plan.md", "toml")
+    assert ct.study(tomllib.loads(example), demo.parent).size == 1000
+
+
+def test_every_key_of_the_plan_is_documented():
+    documented = set(re.findall(r"`\[?(\w+)\]?`", page("plan.md")))
+    for section in plan.Section.__subclasses__():
+        assert set(section.model_fields) <= documented
