@@ -17,13 +17,13 @@ from cohortree.errors import (
 from cohortree.runtime import settings, simd_levels
 
 if TYPE_CHECKING:
-    from cohortree.cluster import Tree, linkage
+    from cohortree.cluster import Distances, Profile, Tree, consistency, distances, linkage, profile
     from cohortree.io import read
     from cohortree.risk import Study, study
 
 # Loaded on first use, so that importing the package does not wait for NumPy or Polars.
 _LAZY = {
-    "cluster": ["Tree", "linkage"],
+    "cluster": ["Distances", "Profile", "Tree", "consistency", "distances", "linkage", "profile"],
     "io": ["read"],
     "risk": ["Study", "study"],
 }
@@ -31,16 +31,21 @@ _LAZY = {
 __all__ = [
     "CohortreeError",
     "CohortreeWarning",
+    "Distances",
     "FileError",
     "InputError",
     "InputTypeError",
     "MissingFileError",
     "PlanError",
+    "Profile",
     "Study",
     "TooLargeError",
     "Tree",
     "__version__",
+    "consistency",
+    "distances",
     "linkage",
+    "profile",
     "read",
     "settings",
     "simd_levels",

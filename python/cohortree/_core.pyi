@@ -89,11 +89,3 @@ def cophenetic_correlation(
     weights: _Floats | None = None,
 ) -> float:
     """Needs no matrix. NaN if the distances or the heights are all equal."""
-
-def ward(
-    job: Job,
-    table: _Table,
-    weights: NDArray[np.float64] | None,
-    column_factors: Sequence[float] | None,
-    seed: int,
-) -> dict[str, Any]: ...

@@ -1,21 +1,33 @@
 """Checks of plain arguments, with errors that name the argument and its value."""
 
-from collections.abc import Collection
-from numbers import Integral
+import math
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+from typing import Any
 
-from cohortree.errors import InputError, suggest
+from cohortree.errors import InputError, InputTypeError, suggest
 
 
 def whole_number(value: object, name: str, least: int, most: int) -> int:
     if (
         isinstance(value, bool)
-        or not isinstance(value, Integral)
+        or not isinstance(value, int | Integral)
         or not least <= int(value) <= most
     ):
         raise InputError(
             f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}."
         )
     return int(value)
+
+
+def real_number(value: object, name: str) -> float:
+    is_number = isinstance(value, float | Real) and not isinstance(value, bool)
+    try:
+        if is_number and not math.isnan(number := float(value)):  # type: ignore[arg-type]
+            return number
+    except OverflowError:
+        pass
+    raise InputError(f"{name} must be a number, not {value!r}.")
 
 
 def one_of(value: object, name: str, choices: Collection[str]) -> str:
@@ -25,3 +37,40 @@ def one_of(value: object, name: str, choices: Collection[str]) -> str:
         hint = suggest(spelled, choices) or f" Choose from {', '.join(choices)}."
         raise InputError(f"There is no {name} {value!r}.{hint}")
     return spelled
+
+
+def given_options(options: Mapping[str, Any], allowed: Any) -> dict[str, Any]:
+    """The options that are not None, which must be keys of the `allowed` TypedDict."""
+    known = allowed.__optional_keys__
+    if unknown := [name for name in options if name not in known]:
+        raise InputTypeError(f"There is no option {unknown[0]!r}.{suggest(unknown[0], known)}")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+class Vocabulary:
+    """Our names for one kind of choice, and other programs' names for the same things.
+
+    Args:
+        noun: What is being chosen.
+        aliases: Each of our names, with its other names separated by spaces.
+        clashes: Names that are refused, with what to say about each.
+    """
+
+    def __init__(self, noun: str, aliases: Mapping[str, str], clashes: Mapping[str, str]) -> None:
+        self.names = tuple(aliases)
+        self._noun, self._clashes = noun, clashes
+        self._meanings = {
+            _letters(alias): name
+            for name, others in aliases.items()
+            for alias in (name, *others.split())
+        }
+
+    def __getitem__(self, value: object) -> str:
+        letters = _letters(str(value))
+        if letters in self._clashes:
+            raise InputError(f"Cannot use the {self._noun} {value!r}: {self._clashes[letters]}.")
+        return self._meanings.get(letters) or one_of(value, self._noun, self.names)
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))

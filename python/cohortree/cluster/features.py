@@ -1,185 +1,265 @@
-"""From a user's table to the array of complete rows that the engine takes."""
+"""From a user's table and options to the array of rows that the engine takes."""
 
-import os
+import math
+import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from cohortree import _core
-from cohortree.errors import InputError, InputTypeError, count, notify
-from cohortree.io import as_frame, as_numbers, as_yes_no, match_columns
+from cohortree.cluster import checks, rows
+from cohortree.cluster.arguments import given_options, one_of
+from cohortree.cluster.arrays import Floats, Mask, Values, content_order, row_numbers
+from cohortree.cluster.columns import Column, describe_columns, plain_columns, with_shared_codes
+from cohortree.cluster.metrics import Metric, parse_metric
+from cohortree.cluster.recipe import Recipe, choose_scale, choose_transforms, encode
+from cohortree.cluster.roles import choose_columns
+from cohortree.cluster.tables import ArrayTable, FrameTable, Table, as_table, is_zero_or_one
+from cohortree.errors import InputError, notify
+from cohortree.io.names import listed
 
-Values = NDArray[np.float64 | np.float32 | np.uint8]
-Floats = NDArray[np.float64]
 
-# Past this share of the variance, one column all but decides every distance.
-_DOMINANT_SHARE = 0.95
-_EXACT_INTEGERS = 2**53
+class TableOptions(TypedDict, total=False):
+    """How a table is prepared; `distances` describes each option."""
+
+    columns: Sequence[str] | None
+    row_names: str | ArrayLike | None
+    kinds: str | Mapping[str, str | Sequence[object]] | None
+    present: object
+    weights: str | ArrayLike | None
+    column_weights: Mapping[str, float] | ArrayLike | None
+    missing: str | None
+    transform: str | Mapping[str, str] | None
+    scale: str | None
+    scale_by: str | None
+    axis: str | None
+    p: float | None
+    r: float | None
+    as_rows: bool | None
 
 
-@dataclass(frozen=True)
+_EUCLIDEAN, _GOWER = Metric("euclidean"), Metric("gower")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Features:
-    """The rows and columns that will be clustered."""
+    """The prepared rows. Where columns are clustered, each row here is a column of the input."""
 
     values: Values
-    columns: tuple[str, ...]
+    recipe: Recipe
     weights: Floats | None
     column_weights: Floats | None
-    used: NDArray[np.bool_] | None
+    used: Mask | None
     """Which rows of the input these are, or None for all of them."""
+    row_names: tuple[str, ...] | None
+    """A name for each row of the input."""
+    has_gaps: bool
+    options: Mapping[str, Any]
+    """The options that give these rows, with those that were chosen filled in."""
+    checksum: int
 
+    @property
+    def metric(self) -> Metric:
+        return self.recipe.metric
 
-def features(
-    data: object,
-    columns: Sequence[str] | None = None,
-    weights: object = None,
-    column_weights: object = None,
-) -> Features:
-    """Pick the columns, make them numbers, and leave out rows that are incomplete or weigh 0."""
-    where = os.fspath(data) if isinstance(data, str | os.PathLike) else "the data"
-    if isinstance(data, list | tuple):
-        data = _nested_lists(data)
-    if _is_plain_array(data) and columns is None and not isinstance(weights, str):
-        values = _from_array(np.asarray(data))
-        names = [f"column_{number}" for number in range(1, values.shape[1] + 1)]
-    else:
-        frame = as_frame(data)
-        if isinstance(weights, str):
-            [weight_column] = match_columns([weights], frame.columns, where)
-            frame, weights = frame.drop(weight_column), frame[weight_column]
-        names = frame.columns if columns is None else match_columns(columns, frame.columns, where)
-        values = _from_frame([frame[name] for name in names], where)
-    if 0 in values.shape:
-        raise InputError(f"There is nothing to cluster: {where} has no {_lacking(values)}.")
+    @property
+    def width(self) -> float:
+        """The number of columns, each counted by its weight."""
+        weights = self.column_weights
+        return self.values.shape[1] if weights is None else math.fsum(weights)
 
-    by_column = _column_weights(column_weights, names, where)
-    if by_column is not None and not by_column.all():
-        values, by_column, names = (
-            np.ascontiguousarray(values[:, by_column > 0]),
-            by_column[by_column > 0],
-            [name for name, weight in zip(names, by_column, strict=True) if weight > 0],
-        )
-    by_row = None if weights is None else _weights(weights, "weights", len(values), "row")
-    used = _usable_rows(values, names, by_row, where)
-    if used is not None:
-        values, by_row = values[used], None if by_row is None else by_row[used]
-    return Features(values, tuple(names), by_row, by_column, used)
+    @property
+    def needs_matrix(self) -> bool:
+        """Whether there are gaps that the engine's measure cannot skip by itself."""
+        return self.has_gaps and self.metric.name != "gower"
 
-
-def notify_if_one_column_dominates(table: Features) -> None:
-    if len(table.columns) == 1:
-        return
-    low, high, variance = _core.summarize_columns(table.values)
-    if table.column_weights is not None or not 0 < (total := variance.sum()) < np.inf:
-        return
-    top = variance.argmax()
-    if variance[top] > _DOMINANT_SHARE * total and (low.min() < 0 or high.max() > 1):
-        notify(
-            f"Column {table.columns[top]!r} holds {variance[top] / total:.1%} of the variance, so "
-            "it all but decides the clusters. Put the columns on one scale if that is not meant."
+    def measure(self, kernel: str | None = None, columns: Mask | None = None) -> _core.Measure:
+        """The engine's measure, or another `kernel`, on all or some of the columns."""
+        metric, weights, asymmetric = self.metric, self.column_weights, None
+        if weights is not None and columns is not None:
+            weights = weights[columns]
+        if metric.name == "gower":
+            asymmetric = [column.kind == "asymmetric" for column in self.recipe.columns]
+        kernel = kernel or metric.kernel
+        return _core.Measure(
+            kernel,
+            p=metric.p if kernel == "power" and metric.p else 2.0,
+            r=metric.r if kernel == "power" and metric.r else 2.0,
+            column_weights=None if weights is None else weights.tolist(),
+            asymmetric=asymmetric,
         )
 
+    def describe(self, position: int) -> str:
+        """What an error calls one of these rows."""
+        number = int(row_numbers(self.used, len(self.values))[position])
+        name = self.row_names[number - 1] if self.row_names else None
+        if self.options.get("axis") == "columns":
+            return f"column {name!r}"
+        return f"row {number:,}" + (f" ({name!r})" if name else "")
 
-def _lacking(values: Values) -> str:
-    return "columns" if values.shape[1] == 0 else "rows"
+    def with_values(self, values: Values, **changes: Any) -> "Features":
+        return replace(self, values=values, checksum=zlib.crc32(values.data), **changes)
 
-
-def _nested_lists(rows: Sequence[Any]) -> object:
-    try:
-        return np.array(rows, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputTypeError(
-            "A list must hold numbers, or rows of as many numbers each."
-        ) from error
-
-
-def _is_plain_array(data: object) -> bool:
-    return type(data) is np.ndarray and data.dtype.kind in "biuf" and data.ndim in (1, 2)
-
-
-def _from_array(array: NDArray[Any]) -> Values:
-    if array.ndim == 1:
-        array = array[:, np.newaxis]
-    if array.dtype.kind in "iu" and array.size and array.dtype != np.uint8:
-        array = _exact_integers(array)
-    elif array.dtype == np.bool_:
-        array = array.view(np.uint8)
-    native = array.dtype in (np.float64, np.float32, np.uint8)
-    return np.require(array, array.dtype if native else np.float64, "CA")
+    def unchanged(self) -> "Features":
+        """Itself, after making sure that the user's array, which it shares, is as it was."""
+        if zlib.crc32(self.values.data) != self.checksum:
+            raise InputError("The array has changed since it was clustered. Cluster it again.")
+        return self
 
 
-def _exact_integers(array: NDArray[np.integer]) -> NDArray[Any]:
-    least, most = int(array.min()), int(array.max())
-    if least >= 0 and most <= 255:
-        return array.astype(np.uint8)
-    if max(-least, most) > _EXACT_INTEGERS:
-        notify("Whole numbers past 2^53 were rounded to the nearest floating-point number.")
-    return array
+def features(data: object, metric: object = None, given: TableOptions | None = None) -> Features:
+    """Pick the columns, make them numbers, leave out the rows that cannot be used, and scale."""
+    options, table = given_options(given or {}, TableOptions), as_table(data)
+    exponents = options.pop("p", None), options.pop("r", None)
+    asked = None
+    if metric is not None or exponents != (None, None):
+        asked = parse_metric("euclidean" if metric is None else metric, *exponents)
+
+    names = _column_names(table, options)
+    by_column = None
+    if "column_weights" in options:
+        by_column = rows.column_weights(options["column_weights"], names, table.where)
+    columns, values, summary = _encoded(table, names, asked, options)
+    if by_column is not None and not (kept := by_column > 0).all():
+        columns = tuple(column for column, keep in zip(columns, kept, strict=True) if keep)
+        values, by_column, summary = values.compress(kept, axis=1), by_column[kept], None
+    recipe = _recipe(table, asked or _default_metric(columns), columns, by_column, options)
+    if not options.get("as_rows"):
+        checks.refuse_distance_matrix(values, table.where)
+
+    by_row = rows.row_weights(table, options["weights"]) if "weights" in options else None
+    missing = _missing_policy(recipe.metric, options)
+    used, has_gaps = None, False
+    if by_row is not None or summary is None or not math.isfinite(summary[2].sum()):
+        used, summary = rows.usable_rows(values, recipe.names, by_row, missing, table.where), None
+        if used is not None:
+            values, by_row = values[used], None if by_row is None else by_row[used]
+        has_gaps = missing == "pairwise" and bool(np.isnan(values).any())
+        if has_gaps and "missing" not in options:
+            gaps = rows.describe_gaps(np.isnan(values), recipe.names)
+            notify(f"Rows with gaps were compared on the columns that they share: {gaps}.")
+
+    recipe, prepared = recipe.fit(values, by_row, used)
+    labels = rows.row_names(table, options.get("row_names"))
+    checksum = zlib.crc32(prepared.data)
+    result = Features(
+        prepared, recipe, by_row, by_column, used, labels, has_gaps, options, checksum
+    )
+    if "axis" in options and _clusters_columns(recipe.metric, options):
+        result = _transposed(result)
+    elif "scale" not in options and by_column is None:
+        checks.notify_if_one_column_dominates(
+            prepared, recipe, None if recipe.transforms else summary
+        )
+    checks.refuse_undefined_rows(result.values, recipe.metric, result.describe)
+    return result
 
 
-def _from_frame(columns: list[pl.Series], where: str) -> Values:
-    arrays = [_from_array(_numeric(column, where).to_numpy())[:, 0] for column in columns]
-    return np.stack(arrays, axis=1) if arrays else np.empty((0, 0))
+def _column_names(table: Table, options: dict[str, Any]) -> Sequence[str]:
+    names, naming = choose_columns(
+        table,
+        options.get("columns"),
+        taken=[options.get("weights"), options.get("row_names")],
+        described=[options.get(key) for key in ("kinds", "present", "transform", "column_weights")],
+    )
+    if isinstance(table, FrameTable):
+        options["columns"] = list(names)
+    if naming:
+        options.setdefault("row_names", naming)
+    return names
 
 
-def _numeric(column: pl.Series, where: str) -> pl.Series:
-    """Numbers as they are, and yes/no in any spelling as 1 and 0."""
-    try:
-        numbers = as_numbers(column, where)
-    except InputError as not_numbers:
-        try:
-            numbers = as_yes_no(column, where).cast(pl.UInt8)
-        except InputError:
-            raise InputError(f"{not_numbers} Name the columns to cluster with `columns`.") from None
-    has_numpy_type = numbers.dtype not in (pl.Decimal, pl.Int128, pl.UInt128)
-    return numbers if has_numpy_type and not numbers.has_nulls() else numbers.cast(pl.Float64)
+def _encoded(
+    table: Table, names: Sequence[str], metric: Metric | None, options: Mapping[str, Any]
+) -> tuple[tuple[Column, ...], Values, list[Floats] | None]:
+    """The columns and their values. An array's come as they are, with their summary."""
+    kinds, present = options.get("kinds"), options.get("present")
+    if isinstance(table, ArrayTable) and names is table.names and kinds is present is None:
+        summary = _core.summarize_columns(table.values)
+        binary = _zero_one_columns(table.values, summary[1])
+        if not (metric and metric.is_binary) or binary.all():
+            return plain_columns(table.names, binary.tobytes()), table.values, summary
+    columns = describe_columns(table, names, metric, kinds, present)
+    if isinstance(table, FrameTable) and metric is None and kinds is None:
+        doubtful = [
+            c.name for c in columns if c.kind == "numeric" and c.name in table.stored.nominal
+        ]
+        if doubtful:
+            notify(
+                f"{listed(doubtful)} counted as numbers: {table.where} calls them nominal, but "
+                "has no labels for them. Use `kinds` if they are categories."
+            )
+    return columns, encode(columns, table), None
 
 
-def _weights(given: object, name: str, length: int, each: str) -> Floats:
-    frame = as_frame({name: given})
-    weights: Floats = as_numbers(frame[name], "the arguments").cast(pl.Float64).to_numpy()
-    if len(weights) != length:
-        raise InputError(f"There are {len(weights):,} {name} for {count(length, each)}.")
-    if (bad := np.flatnonzero((weights < 0) | np.isinf(weights))).size:
-        culprit = f"{each} {bad[0] + 1:,} has {weights[bad[0]]}"
-        raise InputError(f"{name} must be finite and not negative, but {culprit}.")
-    return weights
+def _zero_one_columns(values: Values, high: Floats) -> Mask:
+    binary: Mask = ~(high > 1)
+    if values.dtype != np.uint8 and binary.any():
+        binary &= is_zero_or_one(values[:2], axis=0)
+        binary[binary] = is_zero_or_one(values[:, binary], axis=0)
+    return binary
 
 
-def _column_weights(given: object, names: list[str], where: str) -> Floats | None:
-    if given is None:
-        return None
-    if isinstance(given, Mapping):
-        named = dict(zip(match_columns(given, names, where), given.values(), strict=True))
-        given = [named.get(name, 1.0) for name in names]
-    weights = _weights(given, "column_weights", len(names), "column")
-    if np.isnan(weights).any() or not weights.any():
-        raise InputError("column_weights must have no missing value, and one above zero.")
-    return weights
+def _default_metric(columns: Sequence[Column]) -> Metric:
+    is_numeric = all(column.kind in ("numeric", "binary") for column in columns)
+    return _EUCLIDEAN if is_numeric else _GOWER
 
 
-def _usable_rows(
-    values: Values, names: list[str], weights: Floats | None, where: str
-) -> NDArray[np.bool_] | None:
-    """Which rows are complete and weigh something, or None if all do."""
-    if (weights is None or (weights > 0).all()) and np.isfinite(values).all():
-        return None
-    if (infinite := np.argwhere(np.isinf(values))).size:
-        row, column = infinite[0]
-        raise InputError(f"Column {names[column]!r} of {where} is infinite in row {row + 1:,}.")
-    missing = np.isnan(values)
-    used: NDArray[np.bool_] = ~missing.any(axis=1)
-    gaps = zip(names, missing.sum(axis=0), strict=True)
-    reasons = [f"{name!r} is missing in {rows:,}" for name, rows in gaps if rows]
-    if weights is not None and (weightless := ~(weights > 0)).any():
-        used &= ~weightless
-        reasons.append(f"the weight is zero or missing in {weightless.sum():,}")
-    why = "; ".join(reasons[:8]) + ("; and so on" if len(reasons) > 8 else "")
-    if not used.any():
-        raise InputError(f"None of the {count(len(used), 'row')} of {where} is complete: {why}.")
-    notify(f"Left out {len(used) - used.sum():,} of {count(len(used), 'row')}: {why}.")
-    return used
+def _recipe(
+    table: Table,
+    metric: Metric,
+    columns: tuple[Column, ...],
+    weights: Floats | None,
+    options: dict[str, Any],
+) -> Recipe:
+    if weights is not None and metric.name == "mahalanobis":
+        raise InputError("Mahalanobis distances weigh the columns themselves; drop column_weights.")
+    scale, scale_by, transforms = None, "column", {}
+    if "scale" in options:
+        scale = choose_scale(options["scale"], metric, columns)
+        options["scale"] = scale or "none"
+    if "scale_by" in options:
+        scale_by = one_of(str(options["scale_by"]).removesuffix("s"), "scale_by", ("column", "row"))
+        if scale_by == "row" and "scale" not in options:
+            raise InputError("scale_by='row' needs a scale, as in scale='z'.")
+    if "transform" in options:
+        transforms = choose_transforms(options["transform"], columns, table.where)
+    by_column = None if weights is None else tuple(weights.tolist())
+    return Recipe(metric, columns, by_column, transforms, scale, scale_by)
+
+
+def _missing_policy(metric: Metric, options: Mapping[str, Any]) -> str:
+    if "missing" not in options:
+        return "pairwise" if metric.name == "gower" else "drop"
+    policy = one_of(options["missing"], "policy for missing values", rows.MISSING)
+    if policy == "pairwise" and metric.name == "mahalanobis":
+        raise InputError("Mahalanobis distances need complete rows; use missing='drop'.")
+    return policy
+
+
+def _clusters_columns(metric: Metric, options: dict[str, Any]) -> bool:
+    axis = options["axis"] = one_of(options["axis"], "axis", ("rows", "columns"))
+    if axis == "columns" and metric.name in ("gower", "mahalanobis", "seuclidean"):
+        raise InputError(
+            f"The {metric} metric compares rows only. To cluster columns, choose numeric or "
+            "yes/no ones and a metric such as 'correlation' or 'jaccard'."
+        )
+    return axis == "columns"
+
+
+def _transposed(table: Features) -> Features:
+    columns, values = table.recipe.columns, table.values
+    if table.metric.name == "hamming":
+        values = with_shared_codes(values, columns)
+    # The rows become coordinates, whose order would otherwise reach sums and the tie rule.
+    order = content_order(values, table.weights)
+    return table.with_values(
+        np.ascontiguousarray(values[order].T),
+        weights=table.column_weights,
+        column_weights=None if table.weights is None else table.weights[order],
+        used=None,
+        row_names=table.recipe.names,
+    )

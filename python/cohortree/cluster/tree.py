@@ -1,171 +1,242 @@
-"""A hierarchy of clusters, and its cuts."""
+"""A hierarchy of clusters, with what it was built from."""
 
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
+from typing import Any, Self, TypedDict, Unpack, overload
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cohortree.cluster.arguments import one_of, whole_number
-from cohortree.errors import InputError, count, notify
+from cohortree import _core, runtime
+from cohortree.cluster import cuts, exports, styles
+from cohortree.cluster.arguments import one_of, real_number
+from cohortree.cluster.arrays import Floats, Mask, Places, row_numbers
+from cohortree.cluster.dendrogram import Dendrogram
+from cohortree.cluster.features import Features
+from cohortree.cluster.measuring import Distances
+from cohortree.cluster.pairs import condensed_distances
+from cohortree.cluster.recipe import Recipe
+from cohortree.cluster.rows import names_in_use
+from cohortree.cluster.tables import FrameTable, as_table
+from cohortree.errors import InputError, count
+from cohortree.io import as_frame
+from cohortree.io.names import distinct_names
 
-Indexes = NDArray[np.uint32]
+
+class CutOptions(TypedDict, total=False):
+    """The options that `Tree.cut` describes."""
+
+    height: float | None
+    min_size: float | None
+    ties: str
+    style: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tree:
+class Tree(Dendrogram):
     """The result of `linkage`.
 
     The clustered rows are its leaves, numbered from 0 in the input's order. Step `i` joins two
-    nodes into node `n_leaves + i`.
+    nodes into node `n_leaves + i`. A `style` is "scipy", "stata" or "spss".
     """
 
-    children: Indexes
-    """Each step's left and right node."""
-    heights: NDArray[np.float64]
-    """Each step's height, on SciPy's scale."""
-    sizes: Indexes
-    """How many leaves each step's cluster holds."""
-    order: Indexes
-    """The leaves from left to right."""
-    splits: Indexes
-    """The place in `order` where each step's right branch begins."""
-    ties: Indexes
-    """Each step that a tie decided, and the place in `order` of a cluster that lost the tie."""
     n_distinct: int
     method: str
     metric: str
+    beta: float | None
+    treat_as: str | None
+    tie_rule: str
     seed: int
-    columns: tuple[str, ...]
-    weights: NDArray[np.float64] | None
-    """Each leaf's frequency, if any were given."""
-    used: NDArray[np.bool_] | None
+    ceiling: float | None
+    """If the metric is a similarity s, the c for which its distance is c - s."""
+    used: Mask | None
     """Which rows of the input are leaves, or None if all are."""
-
-    def __post_init__(self) -> None:
-        for array in (self.children, self.heights, self.sizes, self.order, self.splits, self.ties):
-            array.flags.writeable = False
+    row_names: tuple[str, ...] | None
+    """A name for each row of the input."""
+    source: Features | Distances
+    """The prepared rows, or else the matrix, that the tree was built from."""
 
     def __repr__(self) -> str:
-        left_out = "" if self.used is None else f", {len(self.used) - self.n_leaves:,} left out"
-        return (
-            f"<Tree of {count(self.n_leaves, 'row')} ({self.n_distinct:,} distinct{left_out}) on "
-            f"{count(len(self.columns), 'column')}: {self.method} linkage, {self.metric} distance>"
-        )
+        notes = [f"{self.n_distinct:,} distinct"]
+        if self.used is not None:
+            notes.append(f"{len(self.used) - self.n_leaves:,} left out")
+        leaves = f"{count(self.n_leaves, 'row')} ({', '.join(notes)})"
+        if self.arguments.get("axis") == "columns":
+            leaves = count(self.n_leaves, "column")
+        elif self.columns:
+            leaves += f" on {count(len(self.columns), 'column')}"
+        choices = [f"{self.method} linkage", f"{self.metric} distance"]
+        if self.recipe and self.recipe.scale:
+            choices.append(f"scale {self.recipe.scale} by {self.recipe.scale_by}")
+        if reversals := len(self.reversals):
+            choices.append(count(reversals, "reversal"))
+        return f"<Tree of {leaves}: {', '.join(choices)}>"
 
     @property
-    def n_leaves(self) -> int:
-        return len(self.order)
+    def recipe(self) -> Recipe | None:
+        """The columns' kinds, coding and scaling, if the tree came from a table."""
+        return self.source.recipe if isinstance(self.source, Features) else None
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.recipe.names if self.recipe else ()
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each leaf, or else its row's number in the input, from 1."""
+        return names_in_use(self.row_names, self.used, self.n_leaves)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The arguments with which `linkage` builds this tree, those that it chose among them."""
+        arguments: dict[str, Any] = {"method": self.method, "metric": self.metric}
+        if isinstance(self.source, Features):
+            arguments |= self.source.options
+        elif self.weights is not None:
+            arguments["weights"] = self._in_place(self.weights).to_numpy()
+        arguments |= {"beta": self.beta, "treat_as": self.treat_as}
+        arguments |= {"ties": "spss"} if self.tie_rule == "spss" else {"seed": self.seed}
+        return {name: value for name, value in arguments.items() if value is not None}
+
+    @overload
+    def cut(self, k: int | None = None, **options: Unpack[CutOptions]) -> pl.Series: ...
+    @overload
+    def cut(self, k: Iterable[int], **options: Unpack[CutOptions]) -> pl.DataFrame: ...
     def cut(
         self,
-        k: int | None = None,
+        k: int | Iterable[int] | None = None,
         *,
         height: float | None = None,
         min_size: float | None = None,
         ties: str = "notice",
-    ) -> pl.Series:
+        style: str | None = None,
+    ) -> pl.Series | pl.DataFrame:
         """Each row's cluster, numbered from 1 left to right; null for rows that were left out.
 
         Args:
-            k: Give exactly this many clusters.
+            k: Give exactly this many clusters. Several counts give a frame, a column for each.
             height: Or keep the merges at or below this height.
             min_size: Smaller clusters form the residual group 0, which does not count toward `k`.
-            ties: "notice" says when ties decided the cut; "ignore" does not.
+            ties: "notice" says when ties decided the cut, and "ignore" does not. Where merges of
+                one height allow no cut at `k`, "error" refuses, "skip" leaves that count out,
+                and "fewer" and "more" take the nearest count that they do allow.
+            style: Number the clusters, and read `height`, as that program does.
         """
         if (k is None) == (height is None):
             raise InputError("Give either k or height, such as cut(3) or cut(height=2.5).")
-        ties = one_of(ties, "tie policy", ("notice", "ignore"))
-        parts = self._parts_at(height) if k is None else self._parts_for(k, min_size)
-        if ties == "notice" and (reason := self._tie_at(parts)):
-            notify(f"Ties decided the cut at {count(k or parts, 'cluster')}: {reason}.")
+        policy, style = one_of(ties, "tie policy", cuts.TIE_POLICIES), styles.parse_style(style)
+        sequence = styles.numbering(style, self.method, self)
 
-        edges = self._edges(parts)
-        is_cluster = np.diff(self._weight_before()[edges]) >= _least_size(min_size)
-        numbers = np.cumsum(is_cluster, dtype=np.int32) * is_cluster
-        labels = np.empty(self.n_leaves, np.int32)
-        labels[self.order] = np.repeat(numbers, np.diff(edges))
-        name = f"k{is_cluster.sum()}"
-        if self.used is None:
-            return pl.Series(name, labels)
-        in_place = np.zeros(len(self.used), np.int32)
-        in_place[self.used] = labels
-        return pl.Series(name, in_place).scatter(np.flatnonzero(~self.used), None)
+        def column(wanted: Any, policy: str) -> pl.Series | None:
+            if k is None:
+                parts = self._parts_at(real_number(height, "height"), style)
+            else:
+                parts = cuts.parts_for_count(self, wanted, min_size)
+            if (settled := cuts.settle_ties(self, parts, wanted or parts, policy)) is None:
+                return None
+            labels = cuts.labels(self, settled, min_size, sequence)
+            return self._in_place(labels).alias(f"k{wanted or labels.max()}")
+
+        if isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", None) != 0:
+            found = (column(wanted, policy) for wanted in k)
+            return pl.DataFrame({labels.name: labels for labels in found if labels is not None})
+        labels = column(k, "error" if policy == "skip" else policy)
+        assert labels is not None
+        return labels
+
+    def membership(
+        self,
+        k: int | Iterable[int] | None = None,
+        data: object = None,
+        **options: Unpack[CutOptions],
+    ) -> pl.DataFrame:
+        """The cuts, beside the table `data` or else beside each row's number and name.
+
+        A cut whose name the table already uses gets a suffix, as in `k3_2`.
+        """
+        length = self.n_leaves if self.used is None else len(self.used)
+        if data is None:
+            names = {"name": self.row_names} if self.row_names else {}
+            frame = pl.DataFrame({"row": np.arange(1, length + 1)} | names)
+        else:
+            table = as_table(data)
+            frame = table.frame if isinstance(table, FrameTable) else as_frame(np.asanyarray(data))
+        if frame.height != length:
+            raise InputError(f"The table has {count(frame.height, 'row')}, the tree {length:,}.")
+        found = pl.DataFrame(self.cut(k, **options))
+        free = distinct_names(frame.columns + found.columns)[frame.width :]
+        return frame.hstack([cut.alias(name) for cut, name in zip(found, free, strict=True)])
 
     def cut_height(self, k: int, min_size: float | None = None) -> float:
         """The height of the highest merge that the cut into `k` clusters keeps."""
-        kept = self.n_leaves - self._parts_for(k, min_size)
-        return float(self.heights[kept - 1]) if kept else 0.0
+        kept = self.n_leaves - cuts.parts_for_count(self, k, min_size)
+        return float(self.heights[:kept].max(initial=0))
 
     def is_tied(self, k: int, min_size: float | None = None) -> bool:
         """Whether a tie put some rows on one side of the cut rather than the other."""
-        return self._tie_at(self._parts_for(k, min_size)) is not None
+        return cuts.tie_at(self, cuts.parts_for_count(self, k, min_size)) is not None
 
-    def to_scipy(self) -> NDArray[np.float64]:
-        """The linkage matrix that `scipy.cluster.hierarchy` takes, over the clustered rows."""
-        matrix = np.empty((len(self.heights), 4))
-        np.minimum(*self.children.T, out=matrix[:, 0])
-        np.maximum(*self.children.T, out=matrix[:, 1])
-        matrix[:, 2], matrix[:, 3] = self.heights, self.sizes
-        return matrix
+    def heights_as(self, style: str | None) -> Floats:
+        """Each step's height as that program states it."""
+        return styles.heights(styles.parse_style(style), self.method, self.ceiling, self.heights)
 
-    def _parts_at(self, height: object) -> int:
-        if not isinstance(height, Real) or math.isnan(height):
-            raise InputError(f"height must be a number, not {height!r}.")
-        return self.n_leaves - int(np.searchsorted(self.heights, float(height), side="right"))
+    def reordered(self, order: str) -> Self:
+        """The same tree with its leaves laid out in a style, or in the "optimal" order.
 
-    def _parts_for(self, k: int, min_size: float | None) -> int:
-        """Into how many parts the tree must be cut for `k` of them to be large enough."""
-        k = whole_number(k, "k", 1, self.n_leaves)
-        if min_size is None:
-            return k
-        leaves = np.concatenate([np.ones(self.n_leaves, np.uint32), self.sizes])[self.children]
-        before = self._weight_before()
-        left = before[self.splits] - before[self.splits - leaves[:, 0]]
-        right = before[self.splits + leaves[:, 1]] - before[self.splits]
-        least = _least_size(min_size)
-        gained = (left >= least).astype(int) + (right >= least) - (left + right >= least)
-        large = np.cumsum(np.concatenate([[before[-1] >= least], gained[::-1]]))
-        if large.max() < k:
-            raise InputError(
-                f"No cut gives {count(k, 'cluster')} of at least {min_size:,}; "
-                f"the most is {large.max():,}. Lower k or min_size."
-            )
-        return int(np.argmax(large == k)) + 1
+        The optimal order has the least sum of distances between neighboring leaves.
+        """
+        if (order := one_of(order, "order", ("optimal", *styles.STYLES))) != "optimal":
+            return self.flipped(styles.flips(order, self.method, self))
+        if self.n_leaves < 3:
+            return self
+        job = runtime.job("Ordering the leaves")
+        return self.flipped(_core.optimal_flips(job, self._condensed(), self.children))
 
-    def _edges(self, parts: int) -> NDArray[np.int64]:
-        """The places in `order` where parts begin, and then the end."""
-        inner = np.sort(self.splits[self.n_leaves - parts :])
-        return np.concatenate([[0], inner, [self.n_leaves]])
+    def schedule(self, style: str | None = None) -> pl.DataFrame:
+        """The steps in SPSS's columns, with coefficients in a style. Rows count from 1."""
+        return exports.schedule(self, self.heights_as(style), self._row_numbers())
 
-    def _weight_before(self) -> NDArray[np.float64]:
-        """The total weight to the left of each place in `order`, and then the whole weight."""
-        if self.weights is None:
-            return np.arange(self.n_leaves + 1.0)
-        return np.concatenate([[0.0], np.cumsum(self.weights[self.order])])
+    def leaves(self, style: str | None = None) -> pl.DataFrame:
+        """The leaves from left to right, with the stage and height that join each to the next."""
+        tree = self if styles.parse_style(style) is None else self.reordered(str(style))
+        return exports.leaves(tree, self.heights_as(style), self._row_numbers(), self.names)
 
-    def _tie_at(self, parts: int) -> str | None:
-        kept = self.n_leaves - parts
-        if 0 < kept < len(self.heights) and (level := self.heights[kept]) == self.heights[kept - 1]:
-            more = self.n_leaves - np.searchsorted(self.heights, level, side="left")
-            fewer = self.n_leaves - np.searchsorted(self.heights, level, side="right")
-            return f"merges at one height lead from {more:,} clusters straight to {fewer:,}"
-        steps, rivals = self.ties[self.ties[:, 0] < kept].T
-        part_of = self._edges(parts).searchsorted
-        crossing = (part_of(self.splits[steps], "right") != part_of(rivals, "right")).sum()
-        if crossing:
-            return (
-                f"{count(crossing, 'merge')} could as well have gone to another of the clusters, "
-                "so another seed may give other clusters"
-            )
-        return None
+    def to_newick(self) -> str:
+        """The tree in the Newick format, which phylogenetic programs read."""
+        return exports.newick(self, self.names)
 
+    def cophenetic(self) -> Distances:
+        """For each pair of rows, the height at which they first share a cluster."""
+        job = runtime.job("Measuring cophenetic distances")
+        condensed = _core.cophenetic(job, self.order, self.splits, self.heights)
+        return Distances(condensed, row_names=self.row_names, used=self.used)
 
-def _least_size(min_size: object) -> float:
-    if min_size is None:
-        return 0.0
-    if not isinstance(min_size, Real) or not float(min_size) >= 0:
-        raise InputError(f"min_size must be a number that is not negative, not {min_size!r}.")
-    return float(min_size)
+    def cophenetic_correlation(self) -> float:
+        """How well the tree keeps the distances, as Pearson's r. NaN if either has no spread."""
+        source, job = self.source, runtime.job("Comparing the tree with the distances")
+        shape = self.order, self.splits, self.heights, self.weights
+        if isinstance(source, Features) and not source.needs_matrix:
+            values = source.unchanged().values
+            return _core.cophenetic_correlation(job, values, source.measure(), *shape)
+        return _core.cophenetic_correlation(job, self._condensed(), None, *shape)
+
+    def _condensed(self) -> Floats:
+        if isinstance(self.source, Distances):
+            return self.source.condensed
+        return condensed_distances(self.source.unchanged())
+
+    def _row_numbers(self) -> Places:
+        return row_numbers(self.used, self.n_leaves)
+
+    def _parts_at(self, height: float, style: str | None) -> int:
+        sign = -1 if styles.shows_similarities(style, self.method, self.ceiling) else 1
+        return cuts.parts_at_height(sign * self.heights_as(style), sign * height)
+
+    def _in_place(self, by_leaf: NDArray[Any]) -> pl.Series:
+        """One value for each row of the input, null for those that were left out."""
+        if self.used is None:
+            return pl.Series(by_leaf)
+        values = np.zeros(len(self.used), by_leaf.dtype)
+        values[self.used] = by_leaf
+        return pl.Series(values).scatter(np.flatnonzero(~self.used), None)

@@ -1,45 +1,120 @@
 //! Trees.
 
-use cohortree_core::hierarchy::{self, Dendrogram};
-use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1};
+use cohortree_core::distance::{Source, condensed};
+use cohortree_core::hierarchy::{self, Cophenetic, Dendrogram, Layout, Linkage, Method};
+use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::job::Job;
-use crate::table::Table;
+use crate::distance::{Data, DataView, Measure, filled};
+use crate::job::{Job, to_python_error};
+use crate::table::{AnyRows, Vector, with_rows};
 
-/// Ward's tree of the rows, after each column is multiplied by its factor.
+type Floats<'py> = PyReadonlyArray1<'py, f64>;
+type Indexes<'py> = PyReadonlyArray1<'py, u32>;
+
+/// The fields of the tree of some rows, or of a condensed matrix.
 #[pyfunction]
-pub fn ward<'py>(
-    py: Python<'py>,
+#[pyo3(signature = (job, values, measure, method, *, weights=None, seed=0, beta=-0.25, squared=false, spss_ties=false))]
+#[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
+pub fn link<'py>(
     job: &Job,
-    table: Table<'py>,
-    weights: Option<PyReadonlyArray1<'py, f64>>,
-    column_factors: Option<Vec<f64>>,
+    values: &Bound<'py, PyAny>,
+    measure: Option<&'py Measure>,
+    method: &str,
+    weights: Option<Floats<'py>>,
     seed: u64,
+    beta: f64,
+    squared: bool,
+    spss_ties: bool,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let rows = table.rows()?;
-    let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
-    let (tree, distinct) = job.run(py, rows.pair_steps(), |context| {
-        let mut distinct = rows.distinct(context, weights, seed)?;
-        column_factors.inspect(|factors| distinct.scale_columns(factors));
-        Ok((hierarchy::ward(context, &distinct)?, distinct.count()))
+    let method = Method::named(method, beta).map_err(to_python_error)?;
+    let linkage = Linkage { method, weights: slice_of(&weights)?, seed, squared, spss_ties };
+    let data = Data::new(values, measure)?;
+    let view = data.view()?;
+    let tree = job.run(values.py(), view.pair_steps(), |context| match view {
+        DataView::Rows(rows, measure) => {
+            with_rows!(rows, rows => hierarchy::link_rows(context, rows, measure, linkage))
+        }
+        DataView::Matrix(distances) => hierarchy::link_distances(context, distances, linkage),
     })?;
-    tree_fields(py, tree, distinct)
+    tree_fields(values.py(), tree)
 }
 
-fn tree_fields(py: Python<'_>, tree: Dendrogram, distinct: usize) -> PyResult<Bound<'_, PyDict>> {
+/// The order of a tree's leaves, and where each step's right branch begins.
+#[pyfunction]
+pub fn lay_out<'py>(children: PyReadonlyArray2<'py, u32>) -> PyResult<[Vector<'py, u32>; 2]> {
+    let layout = Layout::of(children.as_slice()?.as_chunks().0).map_err(to_python_error)?;
+    Ok([layout.order, layout.splits].map(|places| places.into_pyarray(children.py())))
+}
+
+/// Which steps to swap, for the least sum of distances between neighboring leaves.
+#[pyfunction]
+pub fn optimal_flips<'py>(
+    job: &Job,
+    condensed: Floats<'py>,
+    children: PyReadonlyArray2<'py, u32>,
+) -> PyResult<Vector<'py, bool>> {
+    let (py, distances, children) =
+        (condensed.py(), condensed.as_slice()?, children.as_slice()?.as_chunks().0);
+    let flips = job.run(py, (children.len() as f64).powi(3) / 4.0, |context| {
+        hierarchy::optimal_flips(context, &Source::given(context.level(), distances)?, children)
+    })?;
+    Ok(flips.into_pyarray(py))
+}
+
+/// The condensed matrix of the heights at which leaves meet.
+#[pyfunction]
+pub fn cophenetic<'py>(
+    job: &Job,
+    order: Indexes<'py>,
+    splits: Indexes<'py>,
+    heights: Floats<'py>,
+) -> PyResult<Vector<'py, f64>> {
+    let tree = Cophenetic::new(order.as_slice()?, splits.as_slice()?, heights.as_slice()?)
+        .map_err(to_python_error)?;
+    let len = condensed::len(tree.count());
+    filled(order.py(), job, (len, 8.0 * len as f64), |context, matrix| tree.fill(context, matrix))
+}
+
+/// Pearson's r between the distances and the heights at which their rows meet.
+#[pyfunction]
+#[pyo3(signature = (job, values, measure, order, splits, heights, weights=None))]
+pub fn cophenetic_correlation<'py>(
+    job: &Job,
+    values: &Bound<'py, PyAny>,
+    measure: Option<&'py Measure>,
+    order: Indexes<'py>,
+    splits: Indexes<'py>,
+    heights: Floats<'py>,
+    weights: Option<Floats<'py>>,
+) -> PyResult<f64> {
+    let tree = Cophenetic::new(order.as_slice()?, splits.as_slice()?, heights.as_slice()?)
+        .map_err(to_python_error)?;
+    let (data, weights) = (Data::new(values, measure)?, slice_of(&weights)?);
+    let view = data.view()?;
+    job.run(values.py(), view.pair_steps(), |context| {
+        tree.correlation(context, &view.source(context)?, weights)
+    })
+}
+
+fn slice_of<'a>(array: &'a Option<Floats>) -> PyResult<Option<&'a [f64]>> {
+    Ok(array.as_ref().map(|array| array.as_slice()).transpose()?)
+}
+
+fn tree_fields(py: Python<'_>, tree: Dendrogram) -> PyResult<Bound<'_, PyDict>> {
     let pairs = |pairs: Vec<[u32; 2]>| {
         let count = pairs.len();
         pairs.into_flattened().into_pyarray(py).reshape([count, 2])
     };
+    let Layout { order, splits, sizes, .. } = tree.layout;
     let fields = PyDict::new(py);
     fields.set_item("children", pairs(tree.children)?)?;
     fields.set_item("heights", tree.heights.into_pyarray(py))?;
-    fields.set_item("sizes", tree.sizes.into_pyarray(py))?;
-    fields.set_item("order", tree.order.into_pyarray(py))?;
-    fields.set_item("splits", tree.splits.into_pyarray(py))?;
+    fields.set_item("sizes", sizes[order.len()..].to_vec().into_pyarray(py))?;
+    fields.set_item("order", order.into_pyarray(py))?;
+    fields.set_item("splits", splits.into_pyarray(py))?;
     fields.set_item("ties", pairs(tree.ties)?)?;
-    fields.set_item("n_distinct", distinct)?;
+    fields.set_item("n_distinct", tree.distinct_rows)?;
     Ok(fields)
 }

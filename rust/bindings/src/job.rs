@@ -2,17 +2,19 @@
 
 use cohortree_core::runtime::{self, Context, Runner};
 use cohortree_core::{Error, Result};
-use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::exceptions::{PyException, PyKeyboardInterrupt};
 use pyo3::prelude::*;
 
 pyo3::import_exception!(cohortree.errors, InputError);
 pyo3::import_exception!(cohortree.errors, TooLargeError);
+pyo3::create_exception!(cohortree._core, UndefinedDistanceError, PyException);
 
 pub fn to_python_error(error: Error) -> PyErr {
     match error {
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
         Error::Input(message) => InputError::new_err(message),
         Error::TooLarge(message) => TooLargeError::new_err(message),
+        Error::UndefinedDistance([a, b]) => UndefinedDistanceError::new_err((a.min(b), a.max(b))),
     }
 }
 

@@ -1,5 +1,6 @@
 //! `cohortree._core`: converts arguments, releases the GIL and maps errors. No arithmetic.
 
+mod distance;
 mod hierarchy;
 mod job;
 mod table;
@@ -9,9 +10,13 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::hierarchy::ward;
+    use crate::distance::{
+        Measure, binary_measures, check_memory, cross_distances, distances, similarity_ceiling,
+    };
     #[pymodule_export]
-    use crate::job::{Job, simd_levels};
+    use crate::hierarchy::{cophenetic, cophenetic_correlation, lay_out, link, optimal_flips};
+    #[pymodule_export]
+    use crate::job::{Job, UndefinedDistanceError, simd_levels};
     #[pymodule_export]
     use crate::table::summarize_columns;
 

@@ -1,8 +1,6 @@
 //! NumPy tables, read in the type that they come in.
 
-use cohortree_core::Result;
-use cohortree_core::distance::{ColumnSummary, Distinct, Number, Rows};
-use cohortree_core::runtime::Context;
+use cohortree_core::distance::{ColumnSummary, Number, Rows};
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -36,6 +34,7 @@ macro_rules! with_rows {
         }
     };
 }
+pub(crate) use with_rows;
 
 impl Table<'_> {
     pub fn rows(&self) -> PyResult<AnyRows<'_>> {
@@ -55,19 +54,23 @@ pub fn rows_of<'a, T: Element + Number>(array: &'a PyReadonlyArray2<T>) -> PyRes
 }
 
 impl AnyRows<'_> {
-    /// The arithmetic steps that comparing all pairs of rows would take.
-    pub fn pair_steps(self) -> f64 {
-        with_rows!(self, rows => (rows.count() as f64).powi(2) * (rows.columns() + 8) as f64 / 2.0)
+    pub fn shape(self) -> [usize; 2] {
+        with_rows!(self, rows => [rows.count(), rows.columns()])
     }
 
-    pub fn distinct(
-        self,
-        context: &Context,
-        weights: Option<&[f64]>,
-        seed: u64,
-    ) -> Result<Distinct> {
-        with_rows!(self, rows => Distinct::new(context, rows, weights, seed))
+    /// The arithmetic steps that comparing all pairs of rows would take.
+    pub fn pair_steps(self) -> f64 {
+        let [rows, columns] = self.shape();
+        (rows as f64).powi(2) * (columns + 8) as f64 / 2.0
     }
+
+    pub fn append_to(self, values: &mut Vec<f64>) {
+        with_rows!(self, rows => values.extend(rows.iter().flatten().map(|&value| double(value))));
+    }
+}
+
+fn double(value: impl Number) -> f64 {
+    value.into()
 }
 
 /// Each column's least value, greatest value and variance.

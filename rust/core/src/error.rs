@@ -10,6 +10,23 @@ pub enum Error {
     /// The job is past a limit of size or memory. The message is written for the user.
     #[error("{0}")]
     TooLarge(String),
+    /// The distance between these two rows is NaN, infinite or negative.
+    #[error("rows {} and {} have no distance", .0[0], .0[1])]
+    UndefinedDistance([usize; 2]),
+}
+
+impl Error {
+    pub(crate) fn overflow() -> Self {
+        Self::Input("The values are so large that a height overflows.".into())
+    }
+
+    /// The same error, with any points that it names given their numbers in an outer order.
+    pub(crate) fn renumbered(self, outer: impl Fn(usize) -> usize) -> Self {
+        match self {
+            Self::UndefinedDistance(points) => Self::UndefinedDistance(points.map(outer)),
+            other => other,
+        }
+    }
 }
 
 /// The result of a computation that can be refused or cancelled.

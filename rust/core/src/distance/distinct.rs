@@ -31,10 +31,7 @@ impl Distinct {
         weights: Option<&[f64]>,
         seed: u64,
     ) -> Result<Self> {
-        let usable = |weight: &f64| weight.is_finite() && *weight > 0.0;
-        if weights.is_some_and(|all| all.len() != rows.count() || !all.iter().all(usable)) {
-            return Err(Error::Input("Each row needs a weight above zero.".into()));
-        }
+        check_weights(rows, weights)?;
         let columns = rows.columns();
         let grain = VALUES_PER_TASK.div_ceil(columns);
         let (mut members, starts) = group(context, rows, seed, grain)?;
@@ -56,6 +53,31 @@ impl Distinct {
             }
         })?;
         Ok(Self { values, columns, weights, members, starts })
+    }
+
+    /// Keeps every row as a point of its own, in the table's order.
+    pub fn in_order<T: Number>(rows: Rows<T>, weights: Option<&[f64]>) -> Result<Self> {
+        check_weights(rows, weights)?;
+        Ok(Self {
+            values: rows.iter().flatten().map(|&value| canonical(value)).collect(),
+            columns: rows.columns(),
+            weights: weights.map_or_else(|| vec![1.0; rows.count()], <[f64]>::to_vec),
+            members: (0..rows.count() as u32).collect(),
+            starts: (0..=rows.count() as u32).collect(),
+        })
+    }
+
+    /// Makes every row a point of its own again, still in hash order. `weights` are the rows'.
+    pub fn into_rows(self, weights: Option<&[f64]>) -> Self {
+        let copies =
+            |point| std::iter::repeat_n(self.points().row(point), self.members(point).len());
+        let weight = |&row: &u32| weights.map_or(1.0, |weights| weights[row as usize]);
+        Self {
+            values: (0..self.count()).flat_map(copies).flatten().copied().collect(),
+            weights: self.members.iter().map(weight).collect(),
+            starts: (0..=self.members.len() as u32).collect(),
+            ..self
+        }
     }
 
     /// Multiplies each column by its factor, which must be above zero.
@@ -97,6 +119,14 @@ impl Distinct {
     }
 }
 
+fn check_weights<T: Number>(rows: Rows<T>, weights: Option<&[f64]>) -> Result<()> {
+    let usable = |weight: &f64| weight.is_finite() && *weight > 0.0;
+    if weights.is_some_and(|all| all.len() != rows.count() || !all.iter().all(usable)) {
+        return Err(Error::Input("Each row needs a weight above zero.".into()));
+    }
+    Ok(())
+}
+
 /// The row numbers in hash order, and the place where each run of identical rows starts.
 fn group<T: Number>(
     context: &Context,
@@ -131,14 +161,16 @@ fn group<T: Number>(
     Ok((keys.iter().map(|&key| key as u32).collect(), starts.map(|at| at as u32).collect()))
 }
 
-/// The value as a double, with one zero instead of two.
+/// The value as a double, with one zero instead of two and one NaN instead of many.
 #[inline]
 fn canonical<T: Number>(value: T) -> f64 {
-    value.into() + 0.0
+    let value: f64 = value.into();
+    if value.is_nan() { f64::NAN } else { value + 0.0 }
 }
 
 fn differ<T: Number>(a: &[T], b: &[T]) -> bool {
-    a.iter().zip(b).fold(false, |differ, (&x, &y)| differ | (x.into() != y.into()))
+    let bits = |value: T| canonical(value).to_bits();
+    a.iter().zip(b).fold(false, |differ, (&x, &y)| differ | (bits(x) != bits(y)))
 }
 
 fn compare_rows<T: Number>(a: &[T], b: &[T]) -> Ordering {

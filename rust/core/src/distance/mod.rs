@@ -1,9 +1,23 @@
 //! Tables of rows, and the distances between them.
 
+mod binary;
+pub mod condensed;
 mod distinct;
+mod kernel;
+mod measure;
+mod pairs;
+mod power;
 mod rows;
+pub(crate) mod scaling;
+mod source;
 mod summary;
+mod terms;
 
+pub use binary::BinaryMeasure;
 pub use distinct::Distinct;
+pub use measure::{Measure, Metric};
+pub use pairs::Pairs;
 pub use rows::{Number, Rows};
+pub use source::Source;
 pub use summary::ColumnSummary;
+pub(crate) use {kernel::add_lanes, source::scattered};

@@ -1,7 +1,7 @@
 //! The finished tree over the original rows.
 
-use super::TIE_TOLERANCE;
 use super::forest::Merge;
+use super::{Layout, TIE_TOLERANCE};
 use crate::distance::Distinct;
 use crate::runtime::Context;
 use crate::{Error, Result};
@@ -16,14 +16,12 @@ pub struct Dendrogram {
     pub children: Vec<[u32; 2]>,
     /// Each step's height.
     pub heights: Vec<f64>,
-    /// How many rows each step's cluster holds.
-    pub sizes: Vec<u32>,
-    /// The rows from left to right.
-    pub order: Vec<u32>,
-    /// The place in `order` where each step's right branch begins.
-    pub splits: Vec<u32>,
-    /// Each step that a tie decided, and the place in `order` of a cluster that lost the tie.
+    /// Where the rows and branches fall from left to right.
+    pub layout: Layout,
+    /// Each step that a tie decided, and the place of a cluster that lost the tie.
     pub ties: Vec<[u32; 2]>,
+    /// How many different rows there are.
+    pub distinct_rows: usize,
 }
 
 impl Dendrogram {
@@ -56,6 +54,22 @@ impl Dendrogram {
         Self::assemble(distinct, &merges, sequence.iter().map(|&(_, step)| step as usize))
     }
 
+    /// Keeps the merges in the order that they were made, so heights can fall.
+    pub(super) fn in_merge_order(
+        distinct: &Distinct,
+        mut merges: Vec<Merge>,
+        height: impl Fn(f64) -> f64,
+    ) -> Result<Self> {
+        let mut level = 0.0;
+        for merge in &mut merges {
+            if (merge.cost - level).abs() > level * TIE_TOLERANCE {
+                level = merge.cost;
+            }
+            merge.cost = height(level);
+        }
+        Self::assemble(distinct, &merges, 0..merges.len())
+    }
+
     /// Joins identical rows one at a time at height zero, then takes `merges` in the order of
     /// `steps`. Their costs are heights by now.
     fn assemble(
@@ -63,21 +77,22 @@ impl Dendrogram {
         merges: &[Merge],
         steps: impl Iterator<Item = usize>,
     ) -> Result<Self> {
+        if !merges.iter().all(|merge| merge.cost.is_finite()) {
+            return Err(Error::overflow());
+        }
         let (points, rows) = (distinct.count(), distinct.row_count());
-        let mut tree = Self::default();
-        tree.children.reserve(rows);
-        tree.heights.reserve(rows);
-        tree.sizes.reserve(rows);
+        let (mut children, mut heights) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+        let mut join = |pair: [u32; 2], height: f64| {
+            children.push(pair);
+            heights.push(height);
+            (rows + children.len() - 1) as u32
+        };
 
         let mut branches = vec![Branch::default(); points + merges.len()];
         for (point, branch) in branches[..points].iter_mut().enumerate() {
             let members = distinct.members(point);
-            *branch =
-                Branch { node: members[0], size: 1, least: point as u32, ends: f64::INFINITY };
-            for &row in &members[1..] {
-                branch.size += 1;
-                branch.node = tree.push(rows, [branch.node, row], branch.size, 0.0);
-            }
+            let node = members[1..].iter().fold(members[0], |node, &row| join([node, row], 0.0));
+            *branch = Branch { node, least: point as u32, last_step: 0 };
         }
         for step in steps {
             let Merge { nodes, cost: height, .. } = merges[step];
@@ -85,47 +100,21 @@ impl Dendrogram {
             if distinct.compare(left.least as usize, right.least as usize).is_gt() {
                 (left, right) = (right, left);
             }
-            nodes.iter().for_each(|&node| branches[node as usize].ends = height);
-            let size = left.size + right.size;
-            let node = tree.push(rows, [left.node, right.node], size, height);
-            branches[points + step] = Branch { node, size, ..left };
-        }
-        if !tree.heights.iter().all(|height| height.is_finite()) {
-            return Err(Error::Input("The values are so large that a height overflows.".into()));
+            let node = join([left.node, right.node], height);
+            nodes.iter().for_each(|&part| branches[part as usize].last_step = node - rows as u32);
+            branches[points + step] = Branch { node, ..left };
         }
 
-        let starts = tree.lay_out(rows);
-        for (merge, made) in merges.iter().zip(&branches[points..]) {
-            // A rival that merged lower down was never in the running.
-            let rival = merge.rival.map(|node| branches[node as usize]);
-            if let Some(rival) = rival.filter(|rival| rival.ends >= merge.cost) {
-                tree.ties.push([made.node - rows as u32, starts[rival.node as usize]]);
-            }
-        }
-        Ok(tree)
-    }
-
-    /// Adds a step, and returns the node that it makes.
-    fn push(&mut self, rows: usize, children: [u32; 2], size: u32, height: f64) -> u32 {
-        self.children.push(children);
-        self.sizes.push(size);
-        self.heights.push(height);
-        (rows + self.children.len() - 1) as u32
-    }
-
-    /// Fills `order` and `splits`, and returns the place where each node begins.
-    fn lay_out(&mut self, rows: usize) -> Vec<u32> {
-        let mut starts = vec![0; 2 * rows - 1];
-        self.splits = vec![0; rows - 1];
-        for (step, &[left, right]) in self.children.iter().enumerate().rev() {
-            let left_size = (left as usize).checked_sub(rows).map_or(1, |step| self.sizes[step]);
-            starts[left as usize] = starts[rows + step];
-            starts[right as usize] = starts[rows + step] + left_size;
-            self.splits[step] = starts[right as usize];
-        }
-        self.order = vec![0; rows];
-        (0..rows).for_each(|row| self.order[starts[row] as usize] = row as u32);
-        starts
+        let layout = Layout::of(&children)?;
+        let tie = |(merge, made): (&Merge, &Branch)| {
+            let (rival, step) = (branches[merge.rival? as usize], made.node - rows as u32);
+            // A rival that had already merged lower down was never in the running.
+            let was_there =
+                rival.last_step > step || heights[rival.last_step as usize] == merge.cost;
+            was_there.then(|| [step, layout.starts[rival.node as usize]])
+        };
+        let ties = merges.iter().zip(&branches[points..]).filter_map(tie).collect();
+        Ok(Self { children, heights, layout, ties, distinct_rows: points })
     }
 }
 
@@ -133,9 +122,8 @@ impl Dendrogram {
 #[derive(Clone, Copy, Default)]
 struct Branch {
     node: u32,
-    size: u32,
     /// Its least point.
     least: u32,
-    /// The height at which it merges.
-    ends: f64,
+    /// The step that joins it to another.
+    last_step: u32,
 }

@@ -86,6 +86,18 @@ impl Forest {
         slot
     }
 
+    /// Moves the clusters that are left into slots 0, 1, ... in the order of their ranks, and
+    /// returns the slots that they came from.
+    pub fn compact(&mut self) -> Vec<u32> {
+        let mut live: Vec<u32> =
+            (0..self.slots() as u32).filter(|&slot| self.is_live(slot)).collect();
+        live.sort_unstable_by_key(|&slot| self.rank(slot));
+        (self.nodes, self.ranks) =
+            live.iter().map(|&slot| (self.node(slot), self.rank(slot))).unzip();
+        self.owners = (0..live.len() as u32).collect();
+        live
+    }
+
     /// Keeping the larger cluster's slot keeps [`Self::owner`] quick.
     pub fn merge(&mut self, kept: u32, absorbed: u32, cost: f64, rival: Option<u32>) {
         let nodes = [self.node(kept), self.node(absorbed)];

@@ -1,13 +1,41 @@
 //! Hierarchical clustering: the algorithms, and the tree that they all produce.
+//!
+//! [`link_rows`] and [`link_distances`] choose among the algorithms:
+//!
+//! | Linkage | Algorithm | Memory |
+//! |---|---|---|
+//! | Ward, from rows | `rounds`, over centroids (`ward`) | linear |
+//! | centroid and median, from rows | `centroid` | linear |
+//! | single | `single` | linear |
+//! | average, complete, weighted, other Ward | `rounds`, over `groups` and then a `matrix` | a small matrix |
+//! | the rest, and SPSS's tie rule | `stepwise`, over a `matrix` | a matrix |
+//! | DIANA | `diana` | a matrix |
 
+mod centroid;
+mod cophenetic;
 mod dendrogram;
+mod diana;
 mod forest;
+mod groups;
+mod layout;
+mod leaf_order;
+mod link;
+mod matrix;
+mod method;
+mod nearest;
+mod pooling;
 mod rounds;
 mod shortlist;
+mod single;
+mod stepwise;
 mod ward;
 
+pub use cophenetic::Cophenetic;
 pub use dendrogram::Dendrogram;
-pub use ward::ward;
+pub use layout::Layout;
+pub use leaf_order::optimal_flips;
+pub use link::{Linkage, link_distances, link_rows};
+pub use method::Method;
 
 /// Costs within this relative gap are tied: only rounding tells them apart.
 const TIE_TOLERANCE: f64 = 1e-13;

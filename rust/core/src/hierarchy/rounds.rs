@@ -14,8 +14,8 @@
 
 use super::forest::Forest;
 use super::shortlist::{self, Entry, Shortlists};
-use crate::Result;
 use crate::runtime::Context;
+use crate::{Error, Result};
 
 /// How many clusters may be settled for each merge of the round before.
 const SETTLED_PER_MERGE: usize = 8;
@@ -26,6 +26,12 @@ const MIN_SEARCHES: usize = 32;
 /// Roughly how many arithmetic steps a thread takes on at a time.
 const STEPS_PER_TASK: usize = 1 << 14;
 
+/// Merging from lists alone stops after this many refreshes for each cluster, which a hub can cause.
+const MAX_REFRESHES: usize = 12;
+
+/// About how much of the time goes to the first search, of every cluster.
+const FIRST_SEARCH_SHARE: f64 = 0.4;
+
 const NONE: u32 = u32::MAX;
 
 /// Clusters in numbered slots, under a reducible linkage.
@@ -35,15 +41,18 @@ pub trait Reducible: Sync {
 
     fn weight(&self, slot: u32) -> f64;
 
-    /// The cost of a merge, with the same bits in either order.
+    /// The cost of a merge. The order of the two may change its rounding, and no more.
     fn cost(&self, a: u32, b: u32) -> f64;
 
     /// A lower bound on the cost from the union of `pair` to any cluster that costs at least
     /// `floors` from its parts. `cost` is the pair's own.
     fn merged_floor(&self, pair: [u32; 2], floors: [f64; 2], cost: f64) -> f64;
 
-    fn merge(&mut self, kept: u32, absorbed: u32, cost: f64);
+    fn merge(&mut self, kept: u32, absorbed: u32, cost: f64) -> Result<()>;
+}
 
+/// Clusters whose nearest neighbors can be found at any time.
+pub trait Searchable: Reducible {
     /// Reorders `queries` as it likes, and offers each one's list its cheapest partners.
     fn search(
         &mut self,
@@ -57,37 +66,44 @@ pub trait Reducible: Sync {
 /// Merges all the clusters, with shortlists of this width. The merges are not sorted by cost.
 pub fn agglomerate(
     context: &Context,
-    clusters: &mut impl Reducible,
+    clusters: &mut impl Searchable,
     forest: &mut Forest,
     width: usize,
 ) -> Result<()> {
-    let count = forest.slots();
-    let mut rounds = Rounds {
-        context,
-        clusters,
-        forest,
-        lists: Shortlists::new(count, width, 0.0),
-        made: Shortlists::new(0, width, 0.0),
-        unsettled: (0..count as u32).collect(),
-        is_waiting: vec![true; count],
-        claimants: Vec::new(),
-        followers: Followers { first: vec![NONE; count], links: Vec::with_capacity(2 * count) },
-        chain: Vec::new(),
-        chain_starts: Vec::new(),
-    };
-    let (mut budget, mut merged) = (count, 0);
+    let (mut budget, mut merged) = (forest.slots(), 0);
+    let mut rounds = Rounds::new(context, clusters, forest, Shortlists::new(budget, width, 0.0));
+    let mut queries = Vec::new();
     while rounds.forest.clusters() > 1 {
         let mut chosen = rounds.choose(budget, merged == 0);
         rounds.refresh(&mut chosen)?;
-        if chosen.len() >= MIN_SEARCHES || (merged == 0 && !chosen.is_empty()) {
-            rounds.search(&mut chosen)?;
-        } else {
-            rounds.unsettled.append(&mut chosen);
+        queries.append(&mut chosen);
+        if queries.len() >= MIN_SEARCHES || merged == 0 {
+            queries.retain(|&slot| rounds.forest.is_live(slot));
+            rounds.search(&mut queries)?;
+            queries.clear();
         }
         merged = rounds.merge_mutual_neighbors()?;
-        budget = (SETTLED_PER_MERGE * merged).max(if merged == 0 { MIN_SEARCHES - 1 } else { 0 });
-        // The work left is about quadratic in the clusters left.
-        context.set_progress(1.0 - (rounds.forest.clusters() as f64 / count as f64).powi(2));
+        budget = if merged == 0 { MIN_SEARCHES / 2 } else { SETTLED_PER_MERGE * merged };
+    }
+    Ok(())
+}
+
+/// Makes the merges that the given lists are enough to prove, with no search.
+pub fn merge_listed(
+    context: &Context,
+    clusters: &mut impl Reducible,
+    forest: &mut Forest,
+    lists: Shortlists,
+) -> Result<()> {
+    let mut allowance = MAX_REFRESHES * forest.slots();
+    let mut rounds = Rounds::new(context, clusters, forest, lists);
+    while rounds.unsettled.len() <= allowance && !rounds.unsettled.is_empty() {
+        allowance -= rounds.unsettled.len();
+        let mut chosen = rounds.choose(usize::MAX, false);
+        rounds.refresh(&mut chosen)?;
+        // These have run out of neighbors, but a partner can still claim one and renew its list.
+        chosen.into_iter().for_each(|slot| rounds.is_waiting[slot as usize] = false);
+        rounds.merge_mutual_neighbors()?;
     }
     Ok(())
 }
@@ -118,7 +134,35 @@ struct Rounds<'a, C> {
     chain_starts: Vec<u32>,
 }
 
-impl<C: Reducible> Rounds<'_, C> {
+impl<'a, C: Reducible> Rounds<'a, C> {
+    fn new(
+        context: &'a Context,
+        clusters: &'a mut C,
+        forest: &'a mut Forest,
+        lists: Shortlists,
+    ) -> Self {
+        let count = forest.slots();
+        Self {
+            context,
+            clusters,
+            forest,
+            made: Shortlists::new(0, lists.width, 0.0),
+            lists,
+            unsettled: (0..count as u32).collect(),
+            is_waiting: vec![true; count],
+            claimants: Vec::new(),
+            followers: Followers { first: vec![NONE; count], links: Vec::with_capacity(2 * count) },
+            chain: Vec::new(),
+            chain_starts: Vec::new(),
+        }
+    }
+
+    /// The share of the work that is done. What is left is about quadratic in the clusters left.
+    fn done(&self) -> f64 {
+        let left = self.forest.clusters() as f64 / self.forest.slots() as f64;
+        if left == 1.0 { 0.0 } else { 1.0 - (1.0 - FIRST_SEARCH_SHARE) * left * left }
+    }
+
     fn is_settled(&self, slot: u32) -> bool {
         self.lists.first(slot).is_current(self.forest)
     }
@@ -234,13 +278,23 @@ impl<C: Reducible> Rounds<'_, C> {
         Ok(())
     }
 
-    fn search(&mut self, queries: &mut [u32]) -> Result<()> {
+    fn search(&mut self, queries: &mut [u32]) -> Result<()>
+    where
+        C: Searchable,
+    {
+        if queries.is_empty() {
+            return Ok(());
+        }
         self.made.reset(queries.len());
-        self.clusters.search(self.context, self.forest, queries, &mut self.made)?;
+        let done = self.done();
+        let search = || self.clusters.search(self.context, self.forest, queries, &mut self.made);
+        self.context.phase(done..if done == 0.0 { FIRST_SEARCH_SHARE } else { done }, search)?;
         self.lists.replace(queries, &self.made);
         for &slot in &*queries {
-            let is_settled = self.file(slot);
-            assert!(is_settled, "a search finds a neighbor");
+            // Only a cost that is not a number can leave a search empty-handed.
+            if !self.file(slot) {
+                return Err(Error::overflow());
+            }
         }
         Ok(())
     }
@@ -260,7 +314,7 @@ impl<C: Reducible> Rounds<'_, C> {
         let (mut kept, mut parts) = (Vec::new(), Vec::new());
         for (_, slot) in claims {
             if self.forest.node(slot) < first_new && self.is_settled(slot) {
-                let (pair, floor) = self.merge(slot);
+                let (pair, floor) = self.merge(slot)?;
                 kept.push(pair[0]);
                 parts.push((pair, floor));
             }
@@ -286,7 +340,7 @@ impl<C: Reducible> Rounds<'_, C> {
     }
 
     /// Merges a cluster with its nearest neighbor. Returns the two, kept first, and their floor.
-    fn merge(&mut self, slot: u32) -> ([u32; 2], f64) {
+    fn merge(&mut self, slot: u32) -> Result<([u32; 2], f64)> {
         let Entry { cost, slot: other, .. } = *self.lists.first(slot);
         let size = |slot: u32| (self.clusters.weight(slot), self.forest.rank(slot));
         let pair = if size(slot) > size(other) { [slot, other] } else { [other, slot] };
@@ -294,7 +348,7 @@ impl<C: Reducible> Rounds<'_, C> {
         let floor = self.clusters.merged_floor(pair, floors, cost);
         let rival = self.lists.rival(self.forest, pair, cost);
         self.forest.merge(pair[0], pair[1], cost, rival);
-        self.clusters.merge(pair[0], pair[1], cost);
-        (pair, floor)
+        self.clusters.merge(pair[0], pair[1], cost)?;
+        Ok((pair, floor))
     }
 }

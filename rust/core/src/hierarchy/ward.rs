@@ -1,31 +1,25 @@
 //! Ward's minimum-variance linkage (Ward 1963), from the rows.
 //!
-//! A merge costs the rise in the within-cluster sum of squares, which needs only the two centers
+//! A merge costs twice the rise in the within-cluster sum of squares, which needs only the two centers
 //! and weights. So there is no distance matrix, and memory is linear.
 
-use super::Dendrogram;
-use super::forest::Forest;
-use super::rounds::{Reducible, agglomerate};
+use super::Method;
+use super::forest::{Forest, Merge};
+use super::rounds::{Reducible, Searchable, agglomerate};
 use super::shortlist::{self, Shortlists};
-use crate::distance::Distinct;
-use crate::neighbors::Index;
+use crate::Result;
+use crate::distance::Rows;
+use crate::neighbors::{Index, Scope};
 use crate::runtime::Context;
-use crate::{Error, Result};
 
-/// The search's single-precision costs would overflow past this.
-const MAX_WEIGHT_RATIO: f64 = 1e18;
-
-/// Clusters the points. A height is the square root of twice the rise in the sum of squares.
-pub fn ward(context: &Context, distinct: &Distinct) -> Result<Dendrogram> {
-    let lightest = distinct.weights().iter().copied().fold(f64::INFINITY, f64::min);
-    if distinct.weights().iter().sum::<f64>() / lightest > MAX_WEIGHT_RATIO {
-        return Err(Error::Input(format!(
-            "The weights add up to over {MAX_WEIGHT_RATIO:e} times the smallest of them."
-        )));
-    }
-    let weights: Vec<f64> = distinct.weights().iter().map(|weight| weight / lightest).collect();
-    let (index, points) = Index::new(context, distinct.points(), Some(&weights))?;
-    let (weight_unit, unit) = (lightest.sqrt(), index.unit());
+/// The merges, and the unit of their costs' square roots. No weight may be below 1.
+pub fn merge_ward(
+    context: &Context,
+    points: Rows<f64>,
+    weights: &[f64],
+) -> Result<(Vec<Merge>, f64)> {
+    let (index, points) = Index::new(context, points, Some(weights))?;
+    let unit = index.unit();
     // The dearer a search, the more it pays to keep of its results.
     let width = crate::knob(
         "WIDTH",
@@ -39,11 +33,9 @@ pub fn ward(context: &Context, distinct: &Distinct) -> Result<Dendrogram> {
     );
     let mut forest = Forest::new(points);
     agglomerate(context, &mut WardClusters { index }, &mut forest, width)?;
-    let height = |cost: f64| (2.0 * cost).sqrt() * weight_unit * unit;
-    Dendrogram::sorted(context, distinct, forest.merges, height)
+    Ok((forest.merges, unit))
 }
 
-/// Weights are in units of the lightest point's.
 struct WardClusters {
     index: Index,
 }
@@ -59,22 +51,25 @@ impl Reducible for WardClusters {
 
     #[inline(always)]
     fn cost(&self, a: u32, b: u32) -> f64 {
-        let (x, y) = (self.weight(a), self.weight(b));
-        x * y / (x + y) * self.index.squared_distance(a, b)
+        Method::Ward.first_factor(self.weight(a), self.weight(b))
+            * self.index.squared_distance(a, b)
     }
 
-    /// The Lance-Williams formula, which is least for a third cluster of the least weight.
-    fn merged_floor(&self, pair: [u32; 2], floors: [f64; 2], cost: f64) -> f64 {
-        let [x, y] = pair.map(|slot| self.weight(slot));
-        let total = x + y + 1.0;
-        (x + 1.0) / total * floors[0] + (y + 1.0) / total * floors[1] - cost / total
+    fn merged_floor(&self, [a, b]: [u32; 2], floors: [f64; 2], cost: f64) -> f64 {
+        Method::Ward.merged_floor([self.weight(a), self.weight(b)], floors, cost)
     }
 
-    fn merge(&mut self, kept: u32, absorbed: u32, _: f64) {
-        let share = self.weight(absorbed) / (self.weight(kept) + self.weight(absorbed));
-        self.index.merge(kept, absorbed, share);
+    fn merge(&mut self, kept: u32, absorbed: u32, _: f64) -> Result<()> {
+        self.index.merge(
+            kept,
+            absorbed,
+            Method::Ward.share(self.weight(kept), self.weight(absorbed)),
+        );
+        Ok(())
     }
+}
 
+impl Searchable for WardClusters {
     fn search(
         &mut self,
         context: &Context,
@@ -86,6 +81,7 @@ impl Reducible for WardClusters {
         self.index.arrange(queries);
         self.index.search(
             context,
+            &Scope::All,
             queries,
             lists.width,
             &mut lists.entries,

@@ -2,44 +2,13 @@
 
 use fearless_simd::{Level, dispatch};
 
-use crate::distance::{ColumnSummary, Rows};
+use crate::Result;
+use crate::distance::scaling::Scaling;
+use crate::distance::{Rows, add_lanes};
 use crate::runtime::Context;
-use crate::{Error, Result};
-
-/// Coordinates are scaled to below 2 to this power. Squared and weighted they still fit a double,
-/// and differences 10^280 times smaller do not vanish.
-pub const MAGNITUDE: i32 = 440;
 
 /// Sums of squares run in this many interleaved parts, on every CPU, so their bits never vary.
 const LANES: usize = 8;
-
-/// Brings a table's values to a fixed size by a power of two, which loses no digits.
-pub struct Scaling {
-    factors: Vec<f64>,
-    unit: f64,
-}
-
-impl Scaling {
-    pub fn of(points: Rows<f64>) -> Result<Self> {
-        if !points.iter().all(|row| row.iter().fold(true, |all, value| all & value.is_finite())) {
-            return Err(Error::Input(
-                "The table holds a value that is missing or infinite.".into(),
-            ));
-        }
-        let ColumnSummary { min, max, .. } = ColumnSummary::of(points);
-        // A constant column adds nothing to any distance, so its size must not set the scale.
-        let sizes =
-            min.iter().zip(&max).map(|(min, max)| if min < max { max.max(-min) } else { 0.0 });
-        let shift = (MAGNITUDE - 1 - exponent(sizes.clone().fold(0.0, f64::max))).min(1000);
-        let factors = sizes.map(|size| if size > 0.0 { power_of_two(shift) } else { 0.0 });
-        Ok(Self { factors: factors.collect(), unit: power_of_two(-shift) })
-    }
-
-    #[inline]
-    pub fn apply(&self, point: &[f64]) -> impl Iterator<Item = f64> {
-        point.iter().zip(&self.factors).map(|(value, factor)| value * factor)
-    }
-}
 
 /// Points that can merge, each in a numbered slot.
 ///
@@ -134,16 +103,5 @@ fn wide_squared_distance(a: Parts, b: Parts) -> f64 {
         }
     }
     let rest: f64 = differences((a0.1, a1.1), (b0.1, b1.1)).map(|gap| gap * gap).sum();
-    let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
-    ((halves[0] + halves[2]) + (halves[1] + halves[3])) + rest
-}
-
-/// The whole part of the base-2 logarithm, and -1023 for the very smallest numbers.
-fn exponent(value: f64) -> i32 {
-    (value.to_bits() >> 52 & 0x7ff) as i32 - 1023
-}
-
-/// Exact, unlike `powi`, for exponents from -1022 to 1023.
-pub const fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(((exponent + 1023) as u64) << 52)
+    add_lanes(sums) + rest
 }

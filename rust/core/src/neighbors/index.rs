@@ -3,15 +3,16 @@
 //! Points move and leave in place, and bounds only ever grow. That keeps updates cheap, and the
 //! index is built afresh each time half of its points have left.
 
-use super::centroids::{Centroids, MAGNITUDE, Scaling, power_of_two};
+use super::centroids::Centroids;
 use super::node::{NONE, Node};
 use super::partition::{Group, Partition};
 use crate::Result;
 use crate::distance::Rows;
+use crate::distance::scaling::{MAGNITUDE, Scaling, power_of_two};
 use crate::runtime::Context;
 
 /// Brings coordinates below 2^21, so that squares times weights fit in single precision.
-const SCALE: f64 = power_of_two(20 - MAGNITUDE);
+pub(super) const SCALE: f64 = power_of_two(20 - MAGNITUDE);
 
 /// Points in numbered slots, ready to be searched.
 pub struct Index {

@@ -8,6 +8,8 @@ mod centroids;
 mod index;
 mod node;
 mod partition;
+mod scope;
 mod search;
 
 pub use index::Index;
+pub use scope::Scope;

@@ -8,8 +8,9 @@
 
 use fearless_simd::{Simd, dispatch, prelude::*};
 
-use super::Index;
+use super::index::SCALE;
 use super::node::{Node, TILE, slack};
+use super::{Index, Scope};
 use crate::Result;
 use crate::runtime::Context;
 
@@ -23,6 +24,7 @@ const MAX_LANES: usize = 32;
 const UNBOUNDED: f32 = 1e37;
 
 type Lanes<S> = [<S as Simd>::f32s; HALVES];
+type TileSums<S> = [[<S as Simd>::f32s; TILE]; HALVES];
 
 impl Index {
     /// Puts queries in the order that makes [`Self::search`] fastest: near ones together.
@@ -30,11 +32,12 @@ impl Index {
         queries.sort_by_key(|&slot| self.leaf_of(slot));
     }
 
-    /// Calls `offer(result, query, other)` for a set of other slots that includes each query's
+    /// Calls `offer(result, query, other)` for a set of slots in scope that includes each query's
     /// `keep` cheapest and all that tie with them. `results` has an equal share for each query.
     pub fn search<T: Send>(
         &self,
         context: &Context,
+        scope: &Scope,
         queries: &[u32],
         keep: usize,
         results: &mut [T],
@@ -43,22 +46,24 @@ impl Index {
         let share = results.len() / queries.len().max(1);
         // A few queries are spread over the threads even if that leaves lanes empty.
         let per_thread = queries.len().div_ceil(context.threads()).next_multiple_of(MAX_LANES / 2);
+        let progress = context.counter(queries.len());
         let per_task = per_thread.min(MAX_LANES * (16 / self.dims()).clamp(1, 4));
         context.for_chunks(results, per_task * share, |start, results| {
             let queries = &queries[start / share..][..results.len() / share];
             dispatch!(context.level(), simd => {
-                let mut packet = Packet::new(simd, self, keep);
+                let mut packet = Packet::new(simd, self, scope, keep);
                 let lanes = packet.lanes();
                 for (queries, results) in queries.chunks(lanes).zip(results.chunks_mut(lanes * share)) {
                     packet.load(queries);
                     packet.walk(queries);
                     packet.candidates(#[inline(always)] |lane, other| {
-                        if queries.get(lane).is_some_and(|&query| query != other) {
+                        if lane < queries.len() {
                             offer(&mut results[lane * share..][..share], queries[lane], other);
                         }
                     });
                 }
             });
+            progress.add(queries.len());
         })
     }
 }
@@ -73,6 +78,7 @@ struct Hit<S: Simd> {
 struct Packet<'a, S: Simd> {
     simd: S,
     index: &'a Index,
+    scope: &'a Scope<'a>,
     slack: f32,
     /// The queries' coordinates as a rounded part and a remainder, so that their offsets from a
     /// leaf's center are accurate even far from the origin.
@@ -81,9 +87,10 @@ struct Packet<'a, S: Simd> {
     /// Offsets from the center that was last measured from.
     offsets: Vec<Lanes<S>>,
     inverse_weight: Lanes<S>,
+    groups: [S::u32s; HALVES],
     /// Covers the error in a squared distance that does not shrink with the distance.
     blur: Lanes<S>,
-    /// The least upper bounds so far, in rising order. The query itself takes one place.
+    /// The least upper bounds so far, in rising order.
     least: Vec<Lanes<S>>,
     /// The last of `least`, raised by the slack.
     limit: Lanes<S>,
@@ -94,18 +101,20 @@ struct Packet<'a, S: Simd> {
 
 impl<'a, S: Simd> Packet<'a, S> {
     #[inline(always)]
-    fn new(simd: S, index: &'a Index, keep: usize) -> Self {
+    fn new(simd: S, index: &'a Index, scope: &'a Scope, keep: usize) -> Self {
         let zero = [S::f32s::splat(simd, 0.0); HALVES];
         Self {
             simd,
             index,
+            scope,
             slack: slack(index.dims()),
             coarse: vec![zero; index.dims()],
             fine: vec![zero; index.dims()],
             offsets: vec![zero; index.dims()],
             inverse_weight: zero,
+            groups: [S::u32s::splat(simd, 0); HALVES],
             blur: zero,
-            least: vec![zero; keep + 1],
+            least: vec![zero; keep],
             limit: zero,
             hits: Vec::with_capacity(128),
             stack: Vec::with_capacity(32),
@@ -135,6 +144,10 @@ impl<'a, S: Simd> Packet<'a, S> {
                 fine[half][lane] = (value - f64::from(value as f32)) as f32;
             }
             self.inverse_weight[half][lane] = self.index.inverse_weight(slot);
+            self.groups[half][lane] = self.scope.group(slot);
+            // Limits are for points of weight 1, whose cost is half their squared distance.
+            let limit = (self.scope.limit(slot) * SCALE * SCALE / 2.0) as f32;
+            self.limit[half][lane] = (limit * (1.0 + self.slack)).min(UNBOUNDED);
         }
         for half in 0..HALVES {
             let mut square = self.splat(0.0);
@@ -144,7 +157,6 @@ impl<'a, S: Simd> Packet<'a, S> {
             // The two parts hold 48 bits of a coordinate; the constant covers underflow.
             self.blur[half] = square.mul_add(1e-20, 1e-30);
         }
-        self.limit = [self.splat(UNBOUNDED); HALVES];
         self.least.fill(self.limit);
         self.hits.clear();
     }
@@ -166,12 +178,12 @@ impl<'a, S: Simd> Packet<'a, S> {
             let is_leaf = node.is_leaf();
             if homes_left > 0 {
                 homes_left -= 1;
-            } else if !self.box_in_reach(node) || (is_leaf && self.home_leaves.contains(&at)) {
+            } else if !self.box_in_reach(at) || (is_leaf && self.home_leaves.contains(&at)) {
                 continue;
             }
             if is_leaf || node.bounds.is_empty() {
                 let squares = self.measure_from(&node.center);
-                if !self.ball_in_reach(node, squares) {
+                if !self.ball_in_reach(at, squares) {
                     continue;
                 }
                 if is_leaf {
@@ -186,17 +198,20 @@ impl<'a, S: Simd> Packet<'a, S> {
 
     /// Whether a point of the node at these squared distances could be a candidate for any lane.
     #[inline(always)]
-    fn in_reach(&self, node: &Node, squares: Lanes<S>) -> bool {
+    fn in_reach(&self, at: u32, squares: Lanes<S>) -> bool {
+        let (node, group) = (&self.index.nodes[at as usize], self.scope.node_group(at));
         let mut any = false;
         for (half, square) in squares.into_iter().enumerate() {
             let weights = self.inverse_weight[half] + node.inverse_weight;
-            any |= square.simd_le(self.limit[half].mul_add(weights, self.blur[half])).any_true();
+            let is_near = square.simd_le(self.limit[half].mul_add(weights, self.blur[half]));
+            any |= (is_near & self.groups[half].simd_ne(group)).any_true();
         }
         any
     }
 
     #[inline(always)]
-    fn box_in_reach(&self, node: &Node) -> bool {
+    fn box_in_reach(&self, at: u32) -> bool {
+        let node = &self.index.nodes[at as usize];
         let mut squares = [self.splat(0.0); HALVES];
         for (query, &[low, high]) in self.coarse.iter().zip(&node.bounds) {
             for half in 0..HALVES {
@@ -204,16 +219,17 @@ impl<'a, S: Simd> Packet<'a, S> {
                 squares[half] = gap.mul_add(gap, squares[half]);
             }
         }
-        self.in_reach(node, squares)
+        self.in_reach(at, squares)
     }
 
     #[inline(always)]
-    fn ball_in_reach(&self, node: &Node, mut squares: Lanes<S>) -> bool {
+    fn ball_in_reach(&self, at: u32, mut squares: Lanes<S>) -> bool {
+        let node = &self.index.nodes[at as usize];
         for square in &mut squares {
             let gap = square.sqrt() * (1.0 - self.slack) - node.radius * (1.0 + self.slack);
             *square = gap.max(0.0) * gap;
         }
-        self.in_reach(node, squares)
+        self.in_reach(at, squares)
     }
 
     /// Sets `offsets`, and returns their squared lengths.
@@ -267,7 +283,7 @@ impl<'a, S: Simd> Packet<'a, S> {
         count: usize,
         squares: Lanes<S>,
         errors: Lanes<S>,
-    ) -> Option<(usize, [[S::f32s; TILE]; HALVES], [bool; HALVES])> {
+    ) -> Option<(usize, TileSums<S>, [bool; HALVES])> {
         let (limit, dims) = (self.limit, self.offsets.len());
         let mut allowed = limit;
         for half in 0..HALVES {
@@ -320,10 +336,12 @@ impl<'a, S: Simd> Packet<'a, S> {
         let (mut lower_bounds, mut upper_bounds) = (sums, sums);
         for point in 0..TILE {
             let weight = self.splat(1.0) / (self.inverse_weight[half] + inverse_weights[point]);
-            lower_bounds[point] = (sums[point] + (square - error)) * weight;
+            let is_own = self.groups[half].simd_eq(self.scope.group(slots[point]));
+            let sum = is_own.select(self.splat(f32::INFINITY), sums[point]);
+            lower_bounds[point] = (sum + (square - error)) * weight;
             // The stored square is already lowered by its slack, so this undoes that and adds it.
             let raised = self.splat(tile_squares[point]).mul_add(3.0 * self.slack, square + error);
-            upper_bounds[point] = (sums[point] + raised) * weight;
+            upper_bounds[point] = (sum + raised) * weight;
         }
         self.hits.push(Hit { lower_bounds, slots, half });
         let mut last = error;

@@ -1,7 +1,8 @@
 //! What a running kernel can ask of the runtime.
 
 use std::cmp::Ordering;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
@@ -19,6 +20,23 @@ pub struct Context {
     threads: usize,
     cancelled: AtomicBool,
     progress_bits: AtomicU64,
+    /// Where the current phase starts and ends, as shares of the whole job.
+    phase_bits: [AtomicU64; 2],
+}
+
+/// Turns units of work done, on any thread, into progress.
+pub struct Counter<'a> {
+    context: &'a Context,
+    done: AtomicUsize,
+    total: usize,
+}
+
+impl Counter<'_> {
+    /// Records that this many more units are done.
+    pub fn add(&self, units: usize) {
+        let done = self.done.fetch_add(units, Relaxed) + units;
+        self.context.set_progress(done as f64 / self.total.max(1) as f64);
+    }
 }
 
 impl Context {
@@ -29,7 +47,8 @@ impl Context {
 
     /// With more than one thread, the context must only be used inside a pool.
     pub(super) fn with_threads(level: Level, threads: usize) -> Self {
-        Self { level, threads, cancelled: false.into(), progress_bits: 0.into() }
+        let phase_bits = [0.0, 1.0].map(|share: f64| share.to_bits().into());
+        Self { level, threads, cancelled: false.into(), progress_bits: 0.into(), phase_bits }
     }
 
     /// The SIMD level to dispatch on.
@@ -51,10 +70,31 @@ impl Context {
         self.cancelled.store(true, Relaxed);
     }
 
-    /// Records the share of the job that is done, from 0 to 1. It never goes down.
+    /// Records the share of the current phase that is done, from 0 to 1. It never goes down.
     pub fn set_progress(&self, done: f64) {
         // Floats that are not negative sort as their bits do.
-        self.progress_bits.fetch_max(done.clamp(0.0, 1.0).abs().to_bits(), Relaxed);
+        self.progress_bits.fetch_max(self.share_of_job(done).to_bits(), Relaxed);
+    }
+
+    /// A counter for a phase of `total` units of work.
+    pub fn counter(&self, total: usize) -> Counter<'_> {
+        Counter { context: self, done: 0.into(), total }
+    }
+
+    /// Runs `work` as the given part of the current phase. Phases must not run side by side.
+    pub fn phase<T>(&self, part: Range<f64>, work: impl FnOnce() -> T) -> T {
+        let inner = [part.start, part.end].map(|done| self.share_of_job(done).to_bits());
+        let outer = [0, 1].map(|end| self.phase_bits[end].swap(inner[end], Relaxed));
+        let result = work();
+        self.set_progress(1.0);
+        (0..2).for_each(|end| self.phase_bits[end].store(outer[end], Relaxed));
+        result
+    }
+
+    fn share_of_job(&self, done: f64) -> f64 {
+        let [start, end] =
+            self.phase_bits.each_ref().map(|bits| f64::from_bits(bits.load(Relaxed)));
+        start + (end - start) * done.clamp(0.0, 1.0)
     }
 
     pub(super) fn progress(&self) -> f64 {
@@ -78,8 +118,21 @@ impl Context {
         chunk_len: usize,
         work: impl Fn(usize, &mut [T]) + Sync,
     ) -> Result<()> {
+        self.try_chunks(items, chunk_len, |start, chunk| {
+            work(start, chunk);
+            Ok(())
+        })
+    }
+
+    /// As [`Self::for_chunks`], for work that can fail.
+    pub fn try_chunks<T: Send>(
+        &self,
+        items: &mut [T],
+        chunk_len: usize,
+        work: impl Fn(usize, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
         let chunk_len = chunk_len.max(1);
-        let step = |(index, chunk)| self.check().map(|()| work(index * chunk_len, chunk));
+        let step = |(index, chunk)| self.check().and_then(|()| work(index * chunk_len, chunk));
         if self.threads > 1 && items.len() > chunk_len {
             items.par_chunks_mut(chunk_len).enumerate().with_max_len(1).try_for_each(step)?;
         } else {

@@ -4,6 +4,7 @@
 //! never used, because its workers do not exist in a forked child.
 
 mod context;
+mod memory;
 mod pool;
 mod simd;
 
@@ -14,7 +15,8 @@ use std::time::Duration;
 use fearless_simd::Level;
 use rayon::ThreadPool;
 
-pub use context::Context;
+pub use context::{Context, Counter};
+pub use memory::{Doubles, check_memory};
 pub use simd::{simd_level, simd_levels};
 
 use crate::{Error, Result};

@@ -1,0 +1,61 @@
+"""Tables that would give a tree, but not the one that the user meant."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cohortree import _core
+from cohortree.cluster.arrays import Floats, Values
+from cohortree.cluster.metrics import Metric
+from cohortree.cluster.recipe import Recipe
+from cohortree.errors import InputError, notify
+
+# Past this share of the variance, one column all but decides every distance.
+_DOMINANT_SHARE = 0.95
+
+
+def refuse_distance_matrix(values: Values, where: str) -> None:
+    if values.shape[0] != values.shape[1] or len(values) < 3:
+        return
+    rounding = 1e-6 * np.fmax.reduce(values, axis=None)
+    if not 0 < rounding < np.inf or not (np.abs(values.diagonal()) <= rounding).all():
+        return
+    with np.errstate(invalid="ignore"):
+        asymmetry = np.abs(np.subtract(values, values.T, dtype=np.float64))
+    if not (values < -rounding).any() and not (asymmetry > rounding).any():
+        raise InputError(
+            f"The values of {where} are symmetric with a zero diagonal, as distances are. Pass "
+            "distances as Distances.from_square(matrix), or a table of rows with as_rows=True."
+        )
+
+
+def notify_if_one_column_dominates(
+    values: Values, recipe: Recipe, summary: list[Floats] | None
+) -> None:
+    if values.shape[1] == 1 or not recipe.metric.depends_on_units:
+        return
+    low, high, variance = summary or _core.summarize_columns(values)
+    top, total = variance.argmax(), variance.sum()
+    if variance[top] > _DOMINANT_SHARE * total > 0 and (low.min() < 0 or high.max() > 1):
+        notify(
+            f"Column {recipe.names[top]!r} holds {variance[top] / total:.1%} of the variance, so "
+            "it all but decides the distances. scale='z' puts the columns on one scale, and "
+            "scale='none' keeps their units."
+        )
+
+
+def refuse_undefined_rows(values: Values, metric: Metric, describe: Callable[[int], str]) -> None:
+    """Refuse a row that has no distance to any other."""
+    if not (metric.takes_counts or metric.name in ("cosine", "correlation")):
+        return
+    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    faults = {"is all zero": (low == 0) & (high == 0)}
+    if metric.name == "correlation":
+        faults = {"is constant": low == high}
+    elif metric.takes_counts:
+        faults["holds a negative count"] = low < 0
+    for fault, rows in faults.items():
+        if rows.any():
+            raise InputError(
+                f"There is no {metric} distance for {describe(int(rows.argmax()))}, which {fault}."
+            )

@@ -1,0 +1,89 @@
+"""The distances between all pairs of prepared rows."""
+
+import math
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from cohortree import _core, runtime
+from cohortree.cluster.arrays import Floats, Mask, Places, condensed_place
+from cohortree.cluster.features import Features
+from cohortree.errors import InputError
+
+_STAGE = "Measuring distances"
+_BLOCK = 1024
+
+
+def condensed_distances(table: Features) -> Floats:
+    """The engine's distances, before any constant divisor."""
+    if table.needs_matrix:
+        return _on_shared_columns(table)
+    try:
+        return _core.distances(runtime.job(_STAGE), table.values, table.measure())
+    except _core.UndefinedDistanceError as error:
+        raise undefined_distance(table, *error.args) from None
+
+
+def distances_to_self(table: Features) -> Floats:
+    """Not zero under measures such as Russell and Rao's, which count only shared presences."""
+    own = np.zeros(len(table.values))
+    if table.metric.is_binary:
+        for seen, rows in _patterns(table):
+            for block in np.array_split(rows, math.ceil(len(rows) / 64)):
+                own[block] = _between(table, block, block, seen).diagonal()
+    return own
+
+
+def undefined_distance(table: Features, first: int, second: int) -> InputError:
+    pair = table.values[[first, second]]
+    shared = ~np.isnan(pair).any(axis=0)
+    if not shared.any():
+        why = "they share no column. missing='drop' leaves out incomplete rows"
+    elif table.metric.name == "gower":
+        why = "all that they share is absences in asymmetric columns. Make one of those 'binary'"
+    elif table.metric.depends_on_units:
+        why = "it is too large for a floating-point number. Scale the columns"
+    else:
+        why = "the formula divides by zero"
+    rows = " and ".join(table.describe(at) for at in sorted((first, second)))
+    return InputError(f"There is no {table.metric} distance between {rows}: {why}.")
+
+
+def _on_shared_columns(table: Features) -> Floats:
+    """Measures each pair of patterns of gaps on the columns that both have."""
+    count = len(table.values)
+    _core.check_memory(8 * math.comb(count, 2), f"the distances between {count:,} rows")
+    condensed = np.empty(math.comb(count, 2))
+    blocks = [
+        (seen, block)
+        for seen, rows in _patterns(table)
+        for block in np.array_split(rows, math.ceil(len(rows) / _BLOCK))
+    ]
+    for (seen, rows), (also_seen, others) in combinations_with_replacement(blocks, 2):
+        first, second = np.broadcast_arrays(rows[:, np.newaxis], others)
+        if (differ := first != second).any():
+            places = condensed_place(count, first[differ], second[differ])
+            condensed[places] = _between(table, rows, others, seen & also_seen)[differ]
+    return condensed
+
+
+def _patterns(table: Features) -> list[tuple[Mask, Places]]:
+    """Each set of columns that some rows have, with those rows."""
+    seen, which = np.unique(~np.isnan(table.values), axis=0, return_inverse=True)
+    rows = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
+    return list(zip(seen, rows, strict=True))
+
+
+def _between(table: Features, rows: Places, others: Places, shared: Mask) -> Floats:
+    """Distances on the shared columns. A sum is scaled up to stand for all the columns."""
+    if not shared.any():
+        raise undefined_distance(table, rows[0], others[0])
+    left, right = (table.values[at].compress(shared, axis=1) for at in (rows, others))
+    try:
+        block = _core.cross_distances(runtime.job(_STAGE), left, right, table.measure(None, shared))
+    except _core.UndefinedDistanceError as error:
+        raise undefined_distance(table, rows[error.args[0]], others[error.args[1]]) from None
+    weights = table.column_weights
+    width = int(shared.sum()) if weights is None else math.fsum(weights[shared])
+    block *= (table.width / width) ** table.metric.growth
+    return block.reshape(len(rows), len(others))

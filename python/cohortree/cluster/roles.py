@@ -1,0 +1,124 @@
+"""Which of a table's columns describe the rows, and which only name them."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from cohortree.cluster.tables import FrameTable, Table, as_table
+from cohortree.errors import InputError, notify
+
+_ID_WORDS = "id|ids|identifier|seqn|uuid|caseid|pid|subjid|usubjid|rowid|rownames|fips|geoid"
+_IDENTIFIER = re.compile(rf"(.* )?({_ID_WORDS})|id( .*|\d*)")
+# These words name quantities as well, so they count only where no value repeats.
+_SERIAL = re.compile(
+    r"(.* )?(code|key|serial|index)|no|nr|obs|row|case|record|subject|patient|participant"
+    r"|respondent|person|unnamed 0|(case|record|row|subject|patient|serial) (no|nr|number)"
+)
+_NAME = re.compile(r"(.* )?(name|names|label)")
+# With fewer rows, values that all differ can be chance.
+_ENOUGH_ROWS = 5
+_NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True)
+class ColumnRoles:
+    """The result of `pick_columns`.
+
+    Attributes:
+        clustered: The columns to cluster on.
+        row_names: The column that best names the rows, if any does.
+        set_aside: Each other column, `row_names` among them, with what it was taken for:
+            "names", "identifiers", "dates" or "empty".
+    """
+
+    clustered: tuple[str, ...]
+    row_names: str | None
+    set_aside: Mapping[str, str]
+
+
+def pick_columns(data: object, *, keep: Collection[str] = ()) -> ColumnRoles:
+    """Tell the columns to cluster on from names, identifiers, dates and empty columns.
+
+    Args:
+        data: Any table, or a file's path.
+        keep: Columns to cluster on whatever they look like.
+    """
+    table = as_table(data)
+    kept = set(table.match(keep))
+    roles = {name: None if name in kept else _role(table, name) for name in table.names}
+    set_aside = {name: role for name, role in roles.items() if role}
+    naming = [name for role in ("names", "identifiers") for name in roles if roles[name] == role]
+    return ColumnRoles(
+        tuple(name for name in roles if name not in set_aside), next(iter(naming), None), set_aside
+    )
+
+
+def choose_columns(
+    table: Table, columns: object, taken: Sequence[object], described: Sequence[object]
+) -> tuple[Sequence[str], str | None]:
+    """The columns to use, and one that was set aside to name the rows.
+
+    Args:
+        table: The table.
+        columns: The user's choice, if there is one.
+        taken: Options that may name a column with another job.
+        described: Options that may map columns to settings, and so ask for those columns.
+    """
+    names: Sequence[str] = table.names
+    naming = None
+    if columns is not None:
+        names = table.match(columns)
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise InputError(f"Column {twice!r} is listed twice.")
+    elif spoken_for := [name for name in taken if isinstance(name, str)]:
+        spoken_for = table.match(spoken_for)
+        names = [name for name in names if name not in spoken_for]
+    if columns is None and isinstance(table, FrameTable):
+        asked_for = [name for given in described if isinstance(given, Mapping) for name in given]
+        roles = pick_columns(table, keep=asked_for)
+        if set_aside := [name for name in names if name in roles.set_aside]:
+            reasons = ", ".join(f"{name!r} ({roles.set_aside[name]})" for name in set_aside)
+            notify(f"Set aside {reasons}. To choose the columns yourself, use `columns`.")
+            names = [name for name in names if name not in roles.set_aside]
+            naming = roles.row_names if roles.row_names in set_aside else None
+    if not (names and table.n_rows):
+        lacking = "columns to use" if table.n_rows else "rows"
+        raise InputError(f"There is nothing to work on: {table.where} has no {lacking}.")
+    return names, naming
+
+
+def _role(table: Table, name: str) -> str | None:
+    if not isinstance(table, FrameTable) or not table.n_rows:
+        return None
+    column = table.frame[name].drop_nulls()
+    if column.is_empty():
+        return "empty"
+    if column.dtype.is_temporal() and column.dtype != pl.Duration:
+        return "dates"
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    if not is_text and not _is_whole(column):
+        return None
+    if _IDENTIFIER.fullmatch(words) and column.n_unique() > min(2, len(column) - 1):
+        return "identifiers"
+    if is_text:
+        enough = len(column) >= _ENOUGH_ROWS or _NAME.fullmatch(words)
+        distinct = enough and column.n_unique() >= _NEARLY_ALL * len(column)
+        return "names" if distinct and table.kind(name) == "nominal" else None
+    # R and pandas write row numbers under an empty header, which the reader calls column_1.
+    is_unnamed = name == "column_1" and "column_2" not in table.names and column.is_sorted()
+    if is_unnamed or _SERIAL.fullmatch(words):
+        is_serial = len(column) >= _ENOUGH_ROWS and column.is_unique().all()
+        # An index of deprivation also differs in every row, but does not count them.
+        counts_rows = is_serial and (column.sort().diff().drop_nulls() == 1).all()
+        needs_counting = is_unnamed or words.endswith("index") or words == "no"
+        if table.names != (name,) and (counts_rows if needs_counting else is_serial):
+            return "identifiers"
+    return None
+
+
+def _is_whole(column: pl.Series) -> bool:
+    return column.dtype.is_integer() or (column.dtype.is_float() and (column % 1 == 0).all())

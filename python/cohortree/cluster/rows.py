@@ -1,0 +1,96 @@
+"""Which rows take part, what they weigh, and what they are called."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cohortree.cluster.arrays import Floats, Mask, Values, row_numbers
+from cohortree.cluster.columns import by_column
+from cohortree.cluster.tables import Table, spell, vector
+from cohortree.errors import InputError, count, notify
+
+MISSING = ("drop", "error", "pairwise")
+_REASONS_SHOWN = 8
+
+
+def row_weights(table: Table, given: object, argument: str = "weights") -> Floats:
+    return _weights(*table.one_a_row(given, argument), "row")
+
+
+def column_weights(given: object, names: Sequence[str], where: str) -> Floats:
+    if isinstance(given, Mapping):
+        named = by_column(given, names, where)
+        given = [named.get(name, 1.0) for name in names]
+    argument = "column_weights"
+    weights = _weights(vector(given, argument, len(names), "column"), argument, "column")
+    if np.isnan(weights).any() or not weights.any():
+        raise InputError("column_weights must have no missing value, and one above zero.")
+    return weights
+
+
+def row_names(table: Table, given: object) -> tuple[str, ...] | None:
+    """A name for each row of the table. One that has none goes by its number."""
+    if given is None:
+        return None if table.index is None else tuple(map(spell, table.index))
+    source, name = table.one_a_row(given, "row_names")
+    return tuple(text or str(number) for number, text in enumerate(source.texts(name), 1))
+
+
+def names_in_use(names: Sequence[str] | None, used: Mask | None, rows: int) -> list[str]:
+    """The names of the rows in use, or else their numbers in the input."""
+    numbers = row_numbers(used, rows).tolist()
+    return [names[number - 1] if names else str(number) for number in numbers]
+
+
+def usable_rows(
+    values: Values, names: Sequence[str], weights: Floats | None, missing: str, where: str
+) -> Mask | None:
+    """Which rows weigh something and are complete enough for the policy, or None if all are."""
+    if (weights is None or (weights > 0).all()) and np.isfinite(values).all():
+        return None
+    refuse_infinite(values, names, where)
+    gaps = np.isnan(values)
+    weightless = np.zeros(len(values), bool) if weights is None else ~(weights > 0)
+    gaps[weightless] = False
+    if missing == "error":
+        if gaps.any():
+            row, column = np.argwhere(gaps)[0]
+            raise InputError(f"Column {names[column]!r} of {where} is missing in row {row + 1:,}.")
+        if weights is not None and np.isnan(weights).any():
+            raise InputError(f"The weight is missing in row {np.isnan(weights).argmax() + 1:,}.")
+    incomplete = gaps.all(axis=1) if missing == "pairwise" else gaps.any(axis=1)
+    used: Mask = ~(incomplete | weightless)
+    if used.all():
+        return None
+    reasons = [describe_gaps(gaps[incomplete], names)] if incomplete.any() else []
+    if weightless.any():
+        reasons.append(f"the weight is zero or missing in {weightless.sum():,}")
+    if not used.any():
+        raise InputError(
+            f"None of the {count(len(used), 'row')} of {where} can be used: {'; '.join(reasons)}."
+        )
+    notify(f"Left out {(~used).sum():,} of {count(len(used), 'row')}: {'; '.join(reasons)}.")
+    return used
+
+
+def refuse_infinite(values: Values, names: Sequence[str], where: str) -> None:
+    if (infinite := np.argwhere(np.isinf(values))).size:
+        row, column = infinite[0]
+        raise InputError(f"Column {names[column]!r} of {where} is infinite in row {row + 1:,}.")
+
+
+def describe_gaps(gaps: Mask, names: Sequence[str]) -> str:
+    totals = zip(names, gaps.sum(axis=0), strict=True)
+    reasons = [f"{name!r} is missing in {rows:,}" for name, rows in totals if rows]
+    rest = "; and so on" if len(reasons) > _REASONS_SHOWN else ""
+    return "; ".join(reasons[:_REASONS_SHOWN]) + rest
+
+
+def _weights(table: Table, name: str, each: str) -> Floats:
+    weights = table.numbers(name).astype(np.float64)
+    if (bad := np.flatnonzero((weights < 0) | np.isinf(weights))).size:
+        raise InputError(
+            f"Weights must be finite and not negative, but {name!r} has {weights[bad[0]]:g} "
+            f"for {each} {bad[0] + 1:,}."
+        )
+    return weights

@@ -1,0 +1,170 @@
+//! The loops that apply a [`Term`]: to a block of pairs, and to one pair.
+
+use std::ops::Range;
+
+use fearless_simd::{Simd, prelude::*};
+
+use super::terms::{Cell, Sums, Term, Vector};
+
+/// Doubles to a vector. It is the same on every CPU, since the order of a sum depends on it.
+pub const LANES: usize = 8;
+
+/// How many rows meet a panel at once, which keeps that many sums in flight.
+const ROWS: usize = 4;
+
+/// Points in the two layouts that the loops read.
+pub struct Packed {
+    count: usize,
+    dims: usize,
+    /// Each point's values, padded with zeros to whole vectors.
+    rows: Vec<[f64; LANES]>,
+    /// For each run of `LANES` points, a vector for each column.
+    panels: Vec<[f64; LANES]>,
+    /// Padded like a row.
+    weights: Vec<f64>,
+    /// One for each point, padded to whole panels.
+    totals: Vec<f64>,
+}
+
+impl Packed {
+    /// `write(point, values)` fills in a point's values and returns its total.
+    pub fn new(
+        count: usize,
+        weights: &[f64],
+        mut write: impl FnMut(usize, &mut [f64]) -> f64,
+    ) -> Self {
+        let (dims, vectors) = (weights.len(), weights.len().div_ceil(LANES));
+        let mut packed = Self {
+            count,
+            dims,
+            rows: vec![[0.0; LANES]; count * vectors],
+            panels: vec![[0.0; LANES]; count.div_ceil(LANES) * dims],
+            weights: weights.iter().copied().chain([0.0; LANES]).take(vectors * LANES).collect(),
+            totals: vec![0.0; count.next_multiple_of(LANES)],
+        };
+        for (point, row) in packed.rows.chunks_exact_mut(vectors).enumerate() {
+            let values = &mut row.as_flattened_mut()[..dims];
+            packed.totals[point] = write(point, values);
+            let panel = &mut packed.panels[point / LANES * dims..][..dims];
+            panel.iter_mut().zip(values).for_each(|(column, value)| column[point % LANES] = *value);
+        }
+        packed
+    }
+
+    /// The points `order[0]`, `order[1]` and so on.
+    pub fn reordered(&self, order: &[u32]) -> Self {
+        Self::new(order.len(), &self.weights[..self.dims], |at, values| {
+            values.copy_from_slice(self.values(order[at] as usize));
+            self.totals[order[at] as usize]
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn dims(&self) -> usize {
+        self.dims
+    }
+
+    pub fn totals(&self) -> &[f64] {
+        &self.totals
+    }
+
+    #[inline(always)]
+    pub fn values(&self, point: usize) -> &[f64] {
+        &self.row(point).as_flattened()[..self.dims]
+    }
+
+    #[inline(always)]
+    fn row(&self, point: usize) -> &[[f64; LANES]] {
+        let vectors = self.dims.div_ceil(LANES);
+        &self.rows[point * vectors..][..vectors]
+    }
+
+    /// Writes a line of `out` for each of `rows`, with a vector for each of `panels`. Each lane
+    /// adds its columns in order, as a plain loop would.
+    #[inline(always)]
+    pub fn block<S: Simd, T: Term>(
+        &self,
+        simd: S,
+        term: T,
+        rows: Range<usize>,
+        panels: Range<usize>,
+        out: &mut [[f64; LANES]],
+    ) {
+        let (dims, zero) = (self.dims, Vector::splat(simd, 0.0));
+        let weights = &self.weights[..dims];
+        for (at, panel) in panels.clone().enumerate() {
+            let columns = &self.panels[panel * dims..][..dims];
+            let column_totals = Vector::from_slice(simd, &self.totals[panel * LANES..][..LANES]);
+            for quad in rows.start / ROWS..rows.end.div_ceil(ROWS) {
+                let first = quad * ROWS;
+                let lane = first % LANES / ROWS * ROWS;
+                let queries = &self.panels[first / LANES * dims..][..dims];
+                let row_totals = &self.totals[first..][..ROWS];
+                let cell = |column: usize, row: usize| Cell {
+                    simd,
+                    x: Vector::splat(simd, queries[column][lane + row]),
+                    y: Vector::load_array(simd, columns[column]),
+                    weight: Vector::splat(simd, weights[column]),
+                    totals: [Vector::splat(simd, row_totals[row]), column_totals],
+                };
+                let mut sums: [Sums<S>; ROWS] = [[zero; 2]; ROWS];
+                if T::NEEDS_LARGEST_GAP {
+                    for column in 0..dims {
+                        for (row, [_, largest]) in sums.iter_mut().enumerate() {
+                            *largest = largest.max(cell(column, row).gap());
+                        }
+                    }
+                }
+                for column in 0..dims {
+                    for (row, sums) in sums.iter_mut().enumerate() {
+                        term.add(sums, cell(column, row));
+                    }
+                }
+                for (row, sums) in sums.into_iter().enumerate() {
+                    if rows.contains(&(first + row)) {
+                        let totals = [Vector::splat(simd, row_totals[row]), column_totals];
+                        out[(first + row - rows.start) * panels.len() + at] =
+                            term.finish(simd, sums, totals).to_array();
+                    }
+                }
+            }
+        }
+    }
+
+    /// One pair, with the columns across the lanes. It can differ from [`Self::block`] by rounding.
+    #[inline(always)]
+    pub fn pair<S: Simd, T: Term>(&self, simd: S, term: T, a: usize, b: usize) -> f64 {
+        let totals = [Vector::splat(simd, self.totals[a]), Vector::splat(simd, self.totals[b])];
+        let columns = || self.row(a).iter().zip(self.row(b)).zip(self.weights.as_chunks().0);
+        let cell = |((x, y), weight): ((&[f64; LANES], &[f64; LANES]), &[f64; LANES])| Cell {
+            simd,
+            x: Vector::load_array(simd, *x),
+            y: Vector::load_array(simd, *y),
+            weight: Vector::load_array(simd, *weight),
+            totals,
+        };
+        let mut sums: Sums<S> = [Vector::splat(simd, 0.0); 2];
+        if T::NEEDS_LARGEST_GAP {
+            for column in columns() {
+                sums[1] = sums[1].max(cell(column).gap());
+            }
+            sums[1] = Vector::splat(simd, sums[1].reduce_max());
+        }
+        for column in columns() {
+            term.add(&mut sums, cell(column));
+        }
+        for sum in &mut sums[..if T::NEEDS_LARGEST_GAP { 1 } else { 2 }] {
+            *sum = Vector::splat(simd, add_lanes(sum.to_array()));
+        }
+        term.finish(simd, sums, totals)[0]
+    }
+}
+
+/// The sum, in an order that is the same on every CPU.
+#[inline(always)]
+pub fn add_lanes([a, b, c, d, e, f, g, h]: [f64; LANES]) -> f64 {
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
+}

@@ -1,0 +1,237 @@
+//! Points made ready for one measure, so that any of their distances can be computed.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+
+use super::kernel::{LANES, Packed};
+use super::scaling::Scaling;
+use super::{BinaryMeasure, Measure, Metric, Rows, terms};
+use crate::Result;
+
+/// Lists the terms once, for both the enum and the `match` that takes it apart.
+macro_rules! any_term {
+    ($($name:ident),*) => {
+        #[derive(Clone, Copy)]
+        enum AnyTerm { $($name(terms::$name)),* }
+
+        macro_rules! with_term {
+            ($any:expr, $term:ident => $body:expr) => {
+                match $any { $(AnyTerm::$name($term) => $body),* }
+            };
+        }
+
+        $(impl From<terms::$name> for AnyTerm {
+            fn from(term: terms::$name) -> Self {
+                Self::$name(term)
+            }
+        })*
+    };
+}
+
+any_term!(
+    Euclidean,
+    Squares,
+    Cityblock,
+    Chebyshev,
+    Power,
+    Canberra,
+    BrayCurtis,
+    Hamming,
+    ChiSquare,
+    Gower,
+    CompleteGower,
+    SharedBits,
+    SharedWeight
+);
+
+/// Points under a measure.
+pub struct Pairs {
+    packed: Packed,
+    term: AnyTerm,
+    /// The formula that turns shared presences into a distance, and the weight of all columns.
+    binary: Option<(BinaryMeasure, f64)>,
+    level: Level,
+}
+
+impl Pairs {
+    /// Scales, normalizes or packs the points, as the measure needs.
+    pub fn new(level: Level, points: Rows<f64>, measure: &Measure) -> Result<Self> {
+        let weights = measure.weights(points.columns())?;
+        let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+        let total_weight = weights.iter().sum();
+        let count = points.count();
+        let times = |factors: &[f64]| {
+            Packed::new(count, &weights, |point, values| {
+                fill(values, points.row(point).iter().zip(factors).map(|(value, by)| value * by))
+            })
+        };
+        let plain = |weights: &[f64]| {
+            Packed::new(count, weights, |point, values| {
+                fill(values, points.row(point).iter().copied())
+            })
+        };
+        let (packed, term): (Packed, AnyTerm) = match &measure.metric {
+            metric @ (Metric::Euclidean | Metric::SquaredEuclidean) => {
+                let scaling = Scaling::of(points)?;
+                let packed = Packed::new(count, &weights, |point, values| {
+                    fill(values, scaling.apply(points.row(point)).zip(&roots).map(|(x, by)| x * by))
+                });
+                let (unit, most) = (scaling.unit, f64::INFINITY);
+                match metric {
+                    Metric::Euclidean => (packed, terms::Euclidean { unit }.into()),
+                    _ => (packed, terms::Squares { factors: [unit, unit], most }.into()),
+                }
+            }
+            // Half the squared distance between unit vectors is one minus their cosine, with none
+            // of the cancellation, and is exactly zero for equal rows.
+            metric @ (Metric::Cosine | Metric::Correlation) => {
+                let packed = Packed::new(count, &weights, |point, values| {
+                    values.copy_from_slice(points.row(point));
+                    if matches!(metric, Metric::Correlation) {
+                        center(values, &weights, total_weight);
+                    }
+                    values.iter_mut().zip(&roots).for_each(|(value, by)| *value *= by);
+                    normalize(values)
+                });
+                (packed, terms::Squares { factors: [0.5, 1.0], most: 2.0 }.into())
+            }
+            Metric::Cityblock => (times(&weights), terms::Cityblock {}.into()),
+            Metric::Chebyshev => (plain(&weights), terms::Chebyshev {}.into()),
+            &Metric::Power { p, r } => (plain(&weights), terms::Power { p, r }.into()),
+            Metric::Canberra => (plain(&weights), terms::Canberra {}.into()),
+            Metric::BrayCurtis => (times(&weights), terms::BrayCurtis {}.into()),
+            Metric::Hamming => (plain(&weights), terms::Hamming { total_weight }.into()),
+            Metric::ChiSquare => (times(&weights), terms::ChiSquare { per_count: false }.into()),
+            Metric::PhiSquare => (times(&weights), terms::ChiSquare { per_count: true }.into()),
+            Metric::Gower { asymmetric } => {
+                if asymmetric.contains(&true) || points.iter().flatten().any(|x| x.is_nan()) {
+                    let mut signed = weights.clone();
+                    signed
+                        .iter_mut()
+                        .zip(asymmetric)
+                        .filter(|(_, is)| **is)
+                        .for_each(|(w, _)| *w = -*w);
+                    (plain(&signed), terms::Gower {}.into())
+                } else {
+                    (plain(&weights), terms::CompleteGower { total_weight }.into())
+                }
+            }
+            Metric::Binary(_) if measure.column_weights.is_none() => {
+                (pack_bits(points), terms::SharedBits {}.into())
+            }
+            Metric::Binary(_) => {
+                let packed = Packed::new(count, &weights, |point, values| {
+                    let present = points.row(point).iter().map(|&value| f64::from(value != 0.0));
+                    fill(values, present.zip(&weights).map(|(present, weight)| present * weight))
+                });
+                (packed, terms::SharedWeight {}.into())
+            }
+        };
+        let binary = match measure.metric {
+            Metric::Binary(formula) => Some((formula, total_weight)),
+            _ => None,
+        };
+        Ok(Self { packed, term, binary, level })
+    }
+
+    /// The points `order[0]`, `order[1]` and so on.
+    pub(crate) fn reordered(&self, order: &[u32]) -> Self {
+        Self { packed: self.packed.reordered(order), ..*self }
+    }
+
+    /// The number of points.
+    pub fn count(&self) -> usize {
+        self.packed.count()
+    }
+
+    /// How many values a distance reads of each point.
+    pub(crate) fn dims(&self) -> usize {
+        self.packed.dims()
+    }
+
+    /// The points' coordinates in a space whose Euclidean distance ranks pairs as the measure
+    /// does, if there is one.
+    pub(crate) fn euclidean_coordinates(&self) -> Option<Vec<f64>> {
+        matches!(self.term, AnyTerm::Euclidean(_) | AnyTerm::Squares(_)).then(|| {
+            (0..self.count()).flat_map(|point| self.packed.values(point)).copied().collect()
+        })
+    }
+
+    /// One distance, with the same bits in either order.
+    #[inline]
+    pub(crate) fn distance(&self, a: usize, b: usize) -> f64 {
+        let mut value = [with_term!(self.term, term => {
+            dispatch!(self.level, simd => self.packed.pair(simd, term, a, b))
+        })];
+        self.apply_binary(&mut value, a, b);
+        value[0]
+    }
+
+    /// Calls `visit(row, distances)` for each of `rows` in turn, with its distances to `columns`.
+    pub(crate) fn block(
+        &self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        buffer: &mut Vec<f64>,
+        mut visit: impl FnMut(usize, &mut [f64]) -> Result<()>,
+    ) -> Result<()> {
+        let panels = columns.start / LANES..columns.end.div_ceil(LANES);
+        let width = panels.len() * LANES;
+        buffer.resize(buffer.len().max(rows.len() * width), 0.0);
+        let out = buffer.as_chunks_mut().0;
+        with_term!(self.term, term => {
+            dispatch!(self.level, simd => self.packed.block(simd, term, rows.clone(), panels, out))
+        });
+        for (row, line) in rows.zip(buffer.chunks_exact_mut(width)) {
+            let distances = &mut line[columns.start % LANES..][..columns.len()];
+            self.apply_binary(distances, row, columns.start);
+            visit(row, distances)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn apply_binary(&self, shared: &mut [f64], row: usize, first_column: usize) {
+        if let Some((formula, p)) = &self.binary {
+            let totals = self.packed.totals();
+            formula.apply(self.level, shared, totals[row], &totals[first_column..], *p);
+        }
+    }
+}
+
+/// Writes the values, and returns their sum.
+fn fill(values: &mut [f64], from: impl Iterator<Item = f64>) -> f64 {
+    values.iter_mut().zip(from).for_each(|(to, from)| *to = from);
+    values.iter().sum()
+}
+
+fn center(values: &mut [f64], weights: &[f64], total_weight: f64) {
+    // Measuring from the first value leaves a constant row exactly zero.
+    let first = values[0];
+    values.iter_mut().for_each(|value| *value -= first);
+    let mean = values.iter().zip(weights).map(|(x, weight)| x * weight).sum::<f64>() / total_weight;
+    values.iter_mut().for_each(|value| *value -= mean);
+}
+
+/// Scales to length 1, and returns the length that it had. A row of zeros becomes NaN.
+fn normalize(values: &mut [f64]) -> f64 {
+    let largest = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+    values.iter_mut().for_each(|value| *value /= largest);
+    let length = values.iter().map(|value| value * value).sum::<f64>().sqrt();
+    values.iter_mut().for_each(|value| *value /= length);
+    largest * length
+}
+
+fn pack_bits(points: Rows<f64>) -> Packed {
+    let unweighted = vec![1.0; points.columns().div_ceil(64)];
+    Packed::new(points.count(), &unweighted, |point, words| {
+        let mut present = 0;
+        for (word, values) in words.iter_mut().zip(points.row(point).chunks(64)) {
+            let bits = values.iter().fold(0, |bits, &value| bits << 1 | u64::from(value != 0.0));
+            *word = f64::from_bits(bits);
+            present += bits.count_ones();
+        }
+        f64::from(present)
+    })
+}

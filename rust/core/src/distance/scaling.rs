@@ -1,0 +1,48 @@
+//! Scaling by powers of two, which guards squares from overflow and loses no digits.
+
+use super::{ColumnSummary, Rows};
+use crate::{Error, Result};
+
+/// Coordinates are scaled to below 2 to this power. Squared and weighted they still fit a double,
+/// and differences 10^280 times smaller do not vanish.
+pub const MAGNITUDE: i32 = 440;
+
+/// Brings a table's values to a fixed size.
+pub struct Scaling {
+    factors: Vec<f64>,
+    /// What 1 after scaling is in the table's own units.
+    pub unit: f64,
+}
+
+impl Scaling {
+    pub fn of(points: Rows<f64>) -> Result<Self> {
+        if !points.iter().all(|row| row.iter().fold(true, |all, value| all & value.is_finite())) {
+            return Err(Error::Input(
+                "The table holds a value that is missing or infinite.".into(),
+            ));
+        }
+        let ColumnSummary { min, max, .. } = ColumnSummary::of(points);
+        // A constant column adds nothing to any difference, so its size must not set the scale.
+        let sizes =
+            min.iter().zip(&max).map(|(min, max)| if min < max { max.max(-min) } else { 0.0 });
+        let factor = factor_for(sizes.clone().fold(0.0, f64::max));
+        let factors = sizes.map(|size| if size > 0.0 { factor } else { 0.0 });
+        Ok(Self { factors: factors.collect(), unit: 1.0 / factor })
+    }
+
+    #[inline]
+    pub fn apply(&self, point: &[f64]) -> impl Iterator<Item = f64> {
+        point.iter().zip(&self.factors).map(|(value, factor)| value * factor)
+    }
+}
+
+/// The power of two that brings `largest` as near to 2^[`MAGNITUDE`] as it can, from below.
+pub fn factor_for(largest: f64) -> f64 {
+    let exponent = (largest.to_bits() >> 52 & 0x7ff) as i32 - 1023;
+    power_of_two((MAGNITUDE - 1 - exponent).min(1000))
+}
+
+/// Exact, unlike `powi`, for exponents from -1022 to 1023.
+pub const fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + 1023) as u64) << 52)
+}

@@ -1,0 +1,117 @@
+//! Each point's nearest neighbors, for the linkages that start from a source of distances.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use fearless_simd::dispatch;
+
+use super::forest::Forest;
+use super::shortlist::{self, Shortlists};
+use crate::Result;
+use crate::distance::{Rows, Source, condensed, scattered};
+use crate::neighbors::Index;
+use crate::runtime::Context;
+
+/// With fewer points than this, looking at every pair is quicker than building an index.
+const INDEX_MIN_POINTS: usize = 128;
+
+/// An index of the source's points, if its distance is Euclidean in some space, and the point that
+/// is in each of its slots.
+pub fn index_of(context: &Context, source: &Source) -> Result<Option<(Index, Vec<u32>)>> {
+    let pairs = source.pairs().filter(|pairs| pairs.count() >= INDEX_MIN_POINTS);
+    let Some((pairs, values)) =
+        pairs.and_then(|pairs| Some((pairs, pairs.euclidean_coordinates()?)))
+    else {
+        return Ok(None);
+    };
+    // An undefined distance is left for the pass over all pairs to name.
+    if !values.iter().all(|value| value.is_finite()) {
+        return Ok(None);
+    }
+    Index::new(context, Rows::new(&values, pairs.dims())?, None).map(Some)
+}
+
+/// Lists every point's nearest in one pass over all pairs. `adjust(row, first, distances)` can turn
+/// distances into costs, or make them NaN to rule a pair out.
+pub fn list_all_pairs(
+    context: &Context,
+    source: &Source,
+    forest: &Forest,
+    width: usize,
+    adjust: impl Fn(usize, usize, &mut [f64]) + Sync,
+) -> Result<Shortlists> {
+    let count = source.count();
+    let in_order: Vec<_> = source.strips().collect();
+    let strips: Vec<_> = scattered(in_order.len()).map(|at| in_order[at].clone()).collect();
+    let (next, progress) = (AtomicUsize::new(0), context.counter(condensed::len(count)));
+
+    // A pair is offered to both its points, so each thread keeps lists of its own.
+    let new_lists = || Shortlists::new(count, width, f64::INFINITY);
+    let mut copies: Vec<_> =
+        (0..context.threads().min(strips.len())).map(|_| new_lists()).collect();
+    context.try_chunks(&mut copies, 1, |_, copy| {
+        let mut lister = Lister { forest, lists: &mut copy[0], floors: vec![f64::INFINITY; count] };
+        let mut buffer = Vec::new();
+        while let Some(strip) = strips.get(next.fetch_add(1, Relaxed)) {
+            source.visit_later(context, strip.clone(), &mut buffer, |row, first, costs| {
+                dispatch!(context.level(), _ => {
+                    adjust(row, first, costs);
+                    lister.offer_row(row, first, costs);
+                });
+            })?;
+            progress.add(strip.clone().map(|row| count - row - 1).sum());
+        }
+        Ok(())
+    })?;
+
+    let mut lists = new_lists();
+    context.for_chunks(&mut lists.entries, 1024 * width, |start, lists| {
+        for (list, slot) in lists.chunks_exact_mut(width).zip((start / width) as u32..) {
+            let floor = copies.iter().map(|copy| copy.floor(slot)).fold(f64::INFINITY, f64::min);
+            list.fill(shortlist::Entry::floor(floor));
+            for entry in copies.iter().flat_map(|copy| copy.listed(slot)) {
+                shortlist::offer(list, forest, slot, entry.slot, entry.cost);
+            }
+        }
+    })?;
+    Ok(lists)
+}
+
+struct Lister<'a> {
+    forest: &'a Forest,
+    lists: &'a mut Shortlists,
+    /// The lists' floors side by side, so that whole vectors of costs are ruled out at once.
+    floors: Vec<f64>,
+}
+
+impl Lister<'_> {
+    #[inline(always)]
+    fn offer_row(&mut self, row: usize, first: usize, costs: &[f64]) {
+        for (costs, first) in costs.chunks(32).zip((first..).step_by(32)) {
+            let own = self.floors[row];
+            let mut wanted = 0u32;
+            for (bit, (&cost, &floor)) in costs.iter().zip(&self.floors[first..]).enumerate() {
+                wanted |= u32::from((cost <= own) | (cost <= floor)) << bit;
+            }
+            while wanted != 0 {
+                let at = wanted.trailing_zeros() as usize;
+                self.offer(row, first + at, costs[at]);
+                self.offer(first + at, row, costs[at]);
+                wanted &= wanted - 1;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, slot: usize, other: usize, cost: f64) {
+        if cost <= self.floors[slot] {
+            shortlist::offer(
+                self.lists.of_mut(slot as u32),
+                self.forest,
+                slot as u32,
+                other as u32,
+                cost,
+            );
+            self.floors[slot] = self.lists.floor(slot as u32);
+        }
+    }
+}
