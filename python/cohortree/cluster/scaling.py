@@ -50,11 +50,12 @@ def fit_whitening(
     correlation = np.einsum("ij,ik->jk", scores, scores) / (degrees_of_freedom(counts) or 1)
     strengths, directions = np.linalg.eigh(correlation)
     if (redundant := strengths <= _SINGULAR * strengths[-1]).any():
-        involved = np.flatnonzero(np.abs(directions[:, redundant]).max(axis=1) > 1e-4)
+        places = np.flatnonzero(np.abs(directions[:, redundant]).max(axis=1) > 1e-4)
+        involved = [names[at] for at in places.tolist()]
         raise InputError(
             f"Mahalanobis distances need a covariance matrix of full rank, but its rank is "
             f"{len(names) - redundant.sum()} of {len(names)}. Leave out a column that is constant "
-            f"or that the others determine, among {listed([names[at] for at in involved.tolist()])}."
+            f"or that the others determine, among {listed(involved)}."
         )
     return tuple(map(tuple, np.linalg.inv(np.linalg.cholesky(correlation)).T.tolist()))
 
