@@ -1,4 +1,7 @@
-"""Simulated inputs for the benchmarks, each from a fixed seed."""
+"""Inputs for the benchmarks. The simulated ones each have a fixed seed."""
+
+import os
+from pathlib import Path
 
 import numpy as np
 
@@ -57,3 +60,19 @@ def hub(rows, columns):
 def identity(rows, columns):
     """Every distance is the same."""
     return np.eye(rows, columns)
+
+
+def reference_data():
+    """The folder of real files, which the repository does not hold."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    return Path(os.environ.get("COHORTREE_REFERENCE_DATA", default))
+
+
+def nhanes():
+    """The 3,895 people of the reference study, as the 0/1 rows that it clusters."""
+    from cohortree import risk
+
+    plan = risk.load_plan(reference_data() / "nhanes" / "study.toml")
+    table = risk.derive_columns(plan, risk.apply_missing_codes(plan, risk.read_people(plan)))
+    tree = risk.cluster_people(risk.code_factors(risk.select_people(plan, table)))
+    return tree.source.values.astype(float)

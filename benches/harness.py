@@ -1,0 +1,88 @@
+"""Times a call beside its peers, each in a fresh process, and checks that the answers agree."""
+
+import multiprocessing
+import re
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+OURS = "cohortree"
+
+
+def close(ours: Any, theirs: Any) -> bool:
+    return np.shape(ours) == np.shape(theirs) and np.allclose(ours, theirs, rtol=1e-9, atol=1e-12)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row of the table. A suite is a module of `suites` with a list of these, `CASES`."""
+
+    name: str
+    data: Callable[[], Any]
+    """Makes the input. It is not timed."""
+    ours: Callable[[Any], Any]
+    peers: Mapping[str, Callable[[Any], Any]]
+    digest: Callable[[Any], Any]
+    """What to compare of any contender's result. It is not timed, and should be small."""
+    agree: Callable[[Any, Any], bool] = close
+    """Takes our digest and a peer's."""
+    goal: float | None = None
+    """How many times faster than the best peer we mean to be."""
+    describe: Callable[[Any], str] | None = None
+    """A remark on the input."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    """The best run."""
+    memory: int | None
+    """The bytes that the first run added to the process at its peak. Only Linux says."""
+    digest: Any
+    remark: str
+
+
+def cases_of(suite: str) -> list[Case]:
+    return import_module(f"suites.{suite}").CASES
+
+
+def measure(suite: str, name: str, contender: str, budget: float) -> Timing:
+    """Repeats the call for `budget` seconds, or makes it once if it takes longer."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_measure_here, suite, name, contender, budget).result()
+
+
+def _measure_here(suite: str, name: str, contender: str, budget: float) -> Timing:
+    case = next(case for case in cases_of(suite) if case.name == name)
+    call, data = case.ours if contender == OURS else case.peers[contender], case.data()
+
+    before = _reset_peak_memory()
+    result, seconds = _timed(call, data)
+    memory = None if before is None else _memory("VmHWM") - before
+    digest, times = case.digest(result), [seconds]
+    del result
+    while sum(times) < budget:
+        times.append(_timed(call, data)[1])
+    return Timing(min(times), memory, digest, case.describe(data) if case.describe else "")
+
+
+def _timed(call: Callable[[Any], Any], data: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return call(data), time.perf_counter() - start
+
+
+def _reset_peak_memory() -> int | None:
+    if not (control := Path("/proc/self/clear_refs")).exists():
+        return None
+    control.write_text("5")
+    return _memory("VmRSS")
+
+
+def _memory(field: str) -> int:
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])

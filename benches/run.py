@@ -1,0 +1,78 @@
+"""Runs cohortree beside its peers, and prints a Markdown table of time, ratio and peak memory.
+
+    python benches/run.py [PATTERN...] [--list] [--ours] [--seconds 2]
+
+A pattern is a regular expression, matched against "suite: case". COHORTREE_THREADS and
+COHORTREE_SIMD hold cohortree back; the peers always get the whole machine.
+"""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from harness import OURS, Case, Timing, cases_of, measure
+
+COLUMNS = ["Work", "Time", "Memory", "Best peer", "Its time", "Its memory", "Ratio", "Goal"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("patterns", nargs="*", default=[""])
+    parser.add_argument("--list", action="store_true", help="name the cases, and run none")
+    parser.add_argument("--ours", action="store_true", help="leave the peers out")
+    parser.add_argument("--seconds", type=float, default=2, help="how long to repeat each call")
+    options = parser.parse_args()
+
+    suites = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("*.py"))
+    # A pattern that names its suite spares the others' peers from having to be installed.
+    named = {re.match(r"\^?(\w*)", pattern)[1] for pattern in options.patterns}
+    chosen = [
+        (suite, case)
+        for suite in (sorted(named) if named <= set(suites) else suites)
+        for case in cases_of(suite)
+        if any(re.search(pattern, f"{suite}: {case.name}", re.I) for pattern in options.patterns)
+    ]
+    if not chosen:
+        sys.exit("No case matches.")
+    if options.list:
+        print("\n".join(f"{suite}: {case.name}" for suite, case in chosen))
+        return
+
+    print(_line(COLUMNS), _line(["---"] * len(COLUMNS)), sep="\n")
+    disagreements = []
+    for suite, case in chosen:
+        contenders = [OURS] if options.ours else [OURS, *case.peers]
+        peers = {name: measure(suite, case.name, name, options.seconds) for name in contenders}
+        ours = peers.pop(OURS)
+        print(_line(_cells(case, ours, peers)), flush=True)
+        wrong = [name for name, peer in peers.items() if not case.agree(ours.digest, peer.digest)]
+        disagreements += [f"{case.name}: the answer differs from {name}'s." for name in wrong]
+    if disagreements:
+        sys.exit("\n".join(disagreements))
+
+
+def _cells(case: Case, ours: Timing, peers: dict[str, Timing]) -> list[str]:
+    cells = [f"{case.name} ({ours.remark})" if ours.remark else case.name, *_cost(ours)]
+    if not peers:
+        return cells + [""] * (len(COLUMNS) - len(cells))
+    best = min(peers, key=lambda name: peers[name].seconds)
+    ratio = peers[best].seconds / ours.seconds
+    goal = "" if case.goal is None else f"{case.goal:,g}x{', missed' if ratio < case.goal else ''}"
+    return [*cells, best, *_cost(peers[best]), f"{ratio:,.{1 if ratio < 100 else 0}f}x", goal]
+
+
+def _cost(timing: Timing) -> list[str]:
+    seconds = timing.seconds
+    return [
+        f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms",
+        "" if timing.memory is None else f"{timing.memory / 1e6:,.0f} MB",
+    ]
+
+
+def _line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+if __name__ == "__main__":
+    main()

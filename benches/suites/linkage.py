@@ -1,0 +1,89 @@
+"""Trees, beside fastcluster, SciPy and quitefastmst."""
+
+import warnings
+from functools import partial
+
+import fastcluster
+import numpy as np
+import quitefastmst
+from scipy.spatial.distance import pdist
+
+import datasets as data
+from cohortree import CohortreeWarning, Distances, Tree, linkage
+from harness import Case, close
+
+warnings.simplefilter("ignore", CohortreeWarning)
+
+NEED_NO_MATRIX = ("single", "centroid", "median", "ward")
+METHODS = (*NEED_NO_MATRIX, "average", "complete", "weighted")
+
+
+def heights(result):
+    if isinstance(result, Tree):
+        return np.sort(result.heights)
+    return np.sort(result[0] if isinstance(result, tuple) else result[:, 2]).astype(float)
+
+
+def alike_despite_ties(method):
+    """Ties allow other trees. Ward's all share one sum of squares; the others come close."""
+    if method in ("ward", "single"):
+        return lambda ours, theirs: close((ours**2).sum(), (theirs**2).sum())
+    return lambda ours, theirs: np.isclose(ours.sum(), theirs.sum(), rtol=0.02)
+
+
+def peers_of(method, metric, matrix_fits):
+    peers = {}
+    if matrix_fits:
+        peers["fastcluster linkage"] = partial(fastcluster.linkage, method=method, metric=metric)
+    if method in NEED_NO_MATRIX:
+        vector = partial(fastcluster.linkage_vector, method=method, metric=metric)
+        peers["fastcluster linkage_vector"] = vector
+    if method == "single" and metric == "euclidean":
+        peers["quitefastmst"] = quitefastmst.mst_euclid
+    return peers
+
+
+def rows(method, title, make, *shape, goal=None, metric="euclidean", tied=False, only=None):
+    peers = peers_of(method, metric, not shape or shape[0] <= 20_000)
+    size = " x ".join(f"{length:,}" for length in shape)
+    return Case(
+        ", ".join(filter(None, [method, "" if metric == "euclidean" else metric, size, title])),
+        partial(make, *shape),
+        partial(linkage, method=method, metric=metric),
+        {only: peers[only]} if only else peers,
+        heights,
+        alike_despite_ties(method) if tied else close,
+        goal,
+        (lambda table: f"{len(np.unique(table, axis=0)):,} distinct") if tied else None,
+    )
+
+
+def precomputed(method, count):
+    return Case(
+        f"{method}, from a matrix of {count:,} blobs",
+        lambda: pdist(data.blobs(count, 10)),
+        lambda matrix: linkage(Distances.from_condensed(matrix), method),
+        {"fastcluster linkage": partial(fastcluster.linkage, method=method)},
+        heights,
+        goal=3,
+    )
+
+
+CASES = [
+    rows("ward", "blobs", data.blobs, 20_000, 10, goal=20),
+    rows("ward", "one Gaussian", data.gaussian, 20_000, 10, goal=10),
+    rows("ward", "blobs", data.blobs, 20_000, 2, goal=40),
+    rows("ward", "blobs", data.blobs, 10_000, 128, goal=8),
+    rows("ward", "0/1", data.zero_one, 50_000, 19, goal=60, tied=True),
+    rows("ward", "the NHANES people", data.nhanes, goal=10, tied=True),
+    rows("average", "blobs", data.blobs, 20_000, 10, goal=25),
+    rows("complete", "blobs", data.blobs, 20_000, 10, goal=12),
+    rows("weighted", "blobs", data.blobs, 20_000, 10, goal=12),
+    rows("average", "blobs", data.blobs, 10_000, 128, goal=6, metric="cosine"),
+    rows("average", "0/1", data.zero_one, 10_000, 64, goal=6, metric="jaccard", tied=True),
+    rows("centroid", "blobs", data.blobs, 20_000, 10, goal=5),
+    rows("median", "blobs", data.blobs, 20_000, 10, goal=5),
+    rows("single", "blobs", data.blobs, 20_000, 10, goal=2),
+    rows("single", "blobs", data.blobs, 200_000, 2, goal=2, only="quitefastmst"),
+    *(precomputed(method, 10_000) for method in METHODS),
+]
