@@ -32,7 +32,7 @@ Point = tuple[float, float]
 Align = Literal["left", "center", "right"]
 
 _FONTS = ["Helvetica", "Arial", "sans-serif"]
-_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
 class _Style(NamedTuple):
@@ -117,7 +117,7 @@ class Canvas:
         document = io.StringIO()
         with matplotlib.rc_context({"svg.fonttype": "none", "font.sans-serif": []}):
             svg = FigureCanvasSVG(figure)
-            svg.print_svg(document, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
+            svg.print_svg(document, metadata=NO_METADATA)  # type: ignore[no-untyped-call]
         return document.getvalue()
 
 

@@ -1,0 +1,87 @@
+"""Figures that are drawn once, on matplotlib axes, for both `plot(ax=...)` and a report.
+
+A figure is a function that draws on the axes it is given, in the data's own coordinates.
+`plot` runs it for a user, and `svg` for a report.
+"""
+
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from cohortree.errors import InputTypeError
+from cohortree.report.canvas import FONT_SIZE, NO_METADATA, WIDTH
+from cohortree.report.colors import INK, QUIET, RULE
+from cohortree.report.wording import printable
+
+Draw = Callable[[Axes], object]
+Size = tuple[float, float]
+"""A width and a height in points."""
+
+PAGE_SIZE = (WIDTH, 340.0)
+
+_STYLE: dict[Any, Any] = {
+    "font.size": FONT_SIZE,
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": QUIET,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": "medium",
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    **{f"{axis}tick.color": QUIET for axis in "xy"},
+    **{f"{axis}tick.labelcolor": INK for axis in "xy"},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+}
+
+
+def plot(draw: Draw, ax: Axes | None, size: Size = PAGE_SIZE) -> Axes:
+    """Draw on the user's axes in the user's style, or else on a new pyplot figure in ours."""
+    if ax is not None:
+        if not isinstance(ax, Axes):
+            raise InputTypeError(f"ax must be matplotlib axes, not {type(ax).__name__}.")
+        draw(ax)
+        return ax
+    from matplotlib import pyplot
+
+    with matplotlib.rc_context(_STYLE):
+        ax = pyplot.figure(figsize=_inches(size), layout="constrained").add_subplot()
+        draw(ax)
+    return ax
+
+
+def svg(draw: Draw, name: str, size: Size = PAGE_SIZE) -> str:
+    """The figure as an SVG document, whatever the user's style, and the same on every run.
+
+    Its `name` keeps its ids apart from those of the page's other figures.
+    """
+    document = io.StringIO()
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE | {"svg.fonttype": "none", "svg.hashsalt": name})
+        # The text stays text, so the reader's fonts supply what matplotlib's lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(_inches(size), layout="constrained")
+        draw(figure.add_subplot())
+        figure.savefig(document, format="svg", metadata=NO_METADATA)
+    return document.getvalue()
+
+
+def literal(text: str) -> str:
+    """A user's text as matplotlib must get it, so that `$` is never mathematics."""
+    return printable(text).replace("$", r"\$")
+
+
+def _inches(size: Size) -> tuple[float, float]:
+    return size[0] / 72, size[1] / 72
