@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+import cohortree as ct
 from cohortree.risk import sql
 
 TABLE = pl.DataFrame({"a": [1.0, 2.0, None], "Text": ["select", "it's", "x"], "values": [4, 5, 6]})
@@ -69,3 +70,9 @@ def test_an_expression_too_long_to_parse_quickly_is_refused():
 def test_an_expression_must_give_one_column():
     with pytest.raises(ValueError, match="one column"):
         sql.parse("COLUMNS('a')")
+
+
+def test_the_cell_that_keeps_numbers_as_text_is_named():
+    table = pl.DataFrame({"kg": ["70", "81.5", "see note", "64"], "sex": list("mfmf")})
+    with pytest.raises(ct.InputError, match=r"'kg'.*'see note'.*\[missing\]"):
+        sql.evaluate("kg / 2 > 1 AND sex = 'm'", table)

@@ -31,6 +31,7 @@ FONT_SIZE = 9.5
 Point = tuple[float, float]
 Align = Literal["left", "center", "right"]
 
+_BOLD_WIDTH = 1.2
 _FONTS = ["Helvetica", "Arial", "sans-serif"]
 NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
@@ -83,7 +84,7 @@ class Canvas:
         if title:
             title = shorten(title, 220)
             self.text(0, y, title, bold=True)
-        x = start = 1.08 * text_width(title) + 10 if title else 0
+        x = start = _BOLD_WIDTH * text_width(title) + 10 if title else 0
         for name, color in entries:
             name = shorten(name, 220)
             if x + 14 + text_width(name) > WIDTH:

@@ -10,7 +10,7 @@ import re
 import polars as pl
 
 from cohortree.errors import InputError
-from cohortree.io import match_columns
+from cohortree.io import as_numbers, match_columns
 
 _TOKEN = re.compile(
     r"""
@@ -69,12 +69,24 @@ def evaluate(text: str, table: pl.DataFrame) -> pl.Series:
     try:
         values = inputs.select(expression).to_series()
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"cannot compute {text!r}: {_reason(error)}.") from None
+        reason = _stray_text(inputs) or f"{_reason(error)}."
+        raise InputError(f"cannot compute {text!r}: {reason}") from None
     if values.len() == 1:
         values = values.new_from_index(0, table.height)
     if values.len() != table.height or values.dtype.is_nested():
         raise InputError(f"{text!r} must give one value for each person.")
     return values
+
+
+def _stray_text(inputs: pl.DataFrame) -> str:
+    """Which cell keeps a column of mostly numbers as text, if one does."""
+    for values in inputs.select(pl.col(pl.String)):
+        if 2 * values.str.contains(r"^\W*\d").sum() > values.count():
+            try:
+                as_numbers(values, "the data")
+            except InputError as error:
+                return f"{error} Correct it, or list that value under [missing]."
+    return ""
 
 
 def _tokens(text: str) -> list[str]:
