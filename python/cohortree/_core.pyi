@@ -50,6 +50,19 @@ def similarity_ceiling(name: str, columns: float) -> float | None:
 def check_memory(size: float, purpose: str) -> None:
     """Raises TooLargeError, naming the purpose, unless `size` more bytes would fit."""
 
+def replicate(
+    job: Job, trial: object, draw: str, population: object | None, start: int, stop: int
+) -> dict[str, NDArray[Any]]:
+    """The flat fields of `evidence.trial.Outcomes`, for a range of replicates."""
+
+def cross_tabulate(
+    job: Job, design: object, table: NDArray[np.uint8], labels: NDArray[np.uint16], groups: int
+) -> _Floats:
+    """A row for each group and column: the four weighted cells of the group against the rest; the
+    variances of its prevalence, log prevalence ratio and log odds ratio; and Rao and Scott's F.
+    """
+
+def nearest_unimodal(sorted: _Floats) -> _Floats: ...
 def summarize_columns(table: _Table) -> list[_Floats]: ...
 def distances(job: Job, table: _Table, measure: Measure) -> _Floats: ...
 def cross_distances(job: Job, table: _Table, other: _Table, measure: Measure) -> _Floats: ...

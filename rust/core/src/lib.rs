@@ -4,6 +4,8 @@ pub mod distance;
 mod error;
 pub mod hierarchy;
 mod neighbors;
+mod random;
+pub mod resample;
 pub mod runtime;
 
 pub use error::{Error, Result};

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use fearless_simd::Level;
@@ -18,7 +19,7 @@ const PARALLEL_SORT_MIN: usize = 4096;
 pub struct Context {
     level: Level,
     threads: usize,
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
     progress_bits: AtomicU64,
     /// Where the current phase starts and ends, as shares of the whole job.
     phase_bits: [AtomicU64; 2],
@@ -48,7 +49,14 @@ impl Context {
     /// With more than one thread, the context must only be used inside a pool.
     pub(super) fn with_threads(level: Level, threads: usize) -> Self {
         let phase_bits = [0.0, 1.0].map(|share: f64| share.to_bits().into());
-        Self { level, threads, cancelled: false.into(), progress_bits: 0.into(), phase_bits }
+        Self { level, threads, cancelled: Arc::default(), progress_bits: 0.into(), phase_bits }
+    }
+
+    /// A context for one of many whole jobs inside this one. It is cancelled with this one, keeps
+    /// its progress to itself, and has at most `threads` of this one's threads.
+    pub fn nested(&self, threads: usize) -> Self {
+        let fresh = Self::with_threads(self.level, threads.min(self.threads));
+        Self { cancelled: self.cancelled.clone(), ..fresh }
     }
 
     /// The SIMD level to dispatch on.

@@ -1,0 +1,76 @@
+"""Work spread over any `concurrent.futures.Executor`, and such an executor for a Dask cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from cohortree import __version__
+from cohortree.errors import CohortreeError, InputError, InputTypeError
+from cohortree.runtime import report_progress
+
+_Result = TypeVar("_Result")
+
+_CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.1
+
+
+def gather(
+    executor: Executor,
+    function: Callable[..., _Result],
+    tasks: Iterable[tuple[Any, ...]],
+    stage: str,
+) -> list[_Result]:
+    """The function's result for each tuple of arguments, in order.
+
+    The first failure, or Ctrl-C, cancels the tasks that have not started.
+    """
+    if not isinstance(executor, Executor):
+        raise InputTypeError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}. "
+            "A Dask client gives one with client.get_executor()."
+        )
+    futures = [executor.submit(_call, __version__, function, arguments) for arguments in tasks]
+    try:
+        pending = set(futures)
+        while pending:
+            report_progress(stage, 1 - len(pending) / len(futures))
+            done, pending = wait(pending, _POLL_SECONDS, FIRST_COMPLETED)
+            for future in done:
+                future.result()
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _call(version: str, function: Callable[..., _Result], arguments: tuple[Any, ...]) -> _Result:
+    if version != __version__:
+        raise CohortreeError(
+            f"A worker has cohortree {__version__}, and the job comes from {version}. "
+            "Install the same version on both."
+        )
+    return function(*arguments)
+
+
+@contextmanager
+def dask_executor(address: str | None) -> Iterator[Executor | None]:
+    """An executor on the Dask scheduler at this address, or None without an address."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("Dask is not installed. Run: pip install 'cohortree[dask]'") from None
+    if not address.strip():
+        raise InputError("The Dask scheduler's address is empty. Write it as tcp://HOST:PORT.")
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker as error:
+            raise CohortreeError(f"The Dask cluster gave up on a task: {error}") from None

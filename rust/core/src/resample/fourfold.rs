@@ -1,0 +1,150 @@
+//! Two-by-two tables of weighted totals, with their covariance under a survey design.
+//!
+//! The covariance is the sum over strata of n / (n - 1) times the scatter of the n units' totals.
+//! A unit of one row adds only to the diagonal, so a design of weights alone costs no more than
+//! one of a few large units.
+
+use super::{Design, Label};
+use crate::distance::{Number, Rows};
+
+/// Cells in the order: in the group with the trait, in it without, outside with, outside without.
+#[derive(Clone, Copy, Default)]
+pub struct Fourfold {
+    /// The weighted total of each cell.
+    pub totals: [f64; 4],
+    covariance: [[f64; 4]; 4],
+}
+
+impl Fourfold {
+    /// The linearised variance of a function of the totals that has this gradient.
+    pub fn variance(&self, gradient: [f64; 4]) -> f64 {
+        let terms = self.covariance.iter().zip(gradient).map(|(row, slope)| {
+            slope * row.iter().zip(gradient).map(|(value, other)| value * other).sum::<f64>()
+        });
+        terms.sum::<f64>().max(0.0)
+    }
+
+    /// The variances of the prevalence in the group, and of the logarithms of the prevalence ratio
+    /// and the odds ratio against the rest.
+    pub fn variances(&self) -> [f64; 3] {
+        let [a, b, c, d] = self.totals;
+        let (inside, outside) = (a + b, c + d);
+        [
+            [b / inside.powi(2), -a / inside.powi(2), 0.0, 0.0],
+            [b / (a * inside), -1.0 / inside, -d / (c * outside), 1.0 / outside],
+            [1.0 / a, -1.0 / b, -1.0 / c, 1.0 / d],
+        ]
+        .map(|gradient| match gradient.iter().all(|slope| slope.is_finite()) {
+            true => self.variance(gradient),
+            false => f64::NAN,
+        })
+    }
+
+    /// Pearson's statistic over its design effect (Rao and Scott 1984), to be read as an F on 1
+    /// degree of freedom and the design's. An empty cell is left out of the design effect.
+    pub fn rao_scott(&self) -> f64 {
+        let [a, b, c, d] = self.totals;
+        let all = a + b + c + d;
+        let phi_squared = (a * d - b * c).powi(2) / ((a + b) * (c + d) * (a + c) * (b + d));
+        let inverse = self.totals.map(|total| if total > 0.0 { 1.0 / total } else { 0.0 });
+        let signed = [inverse[0], -inverse[1], -inverse[2], inverse[3]];
+        let level = signed.iter().zip(self.totals).map(|(slope, total)| slope * total).sum::<f64>();
+        let variance = self.variance(signed.map(|slope| slope - level / all));
+        phi_squared * all * inverse.iter().sum::<f64>() / variance
+    }
+
+    fn add_products(&mut self, cells: [f64; 4], factor: f64) {
+        for (row, cell) in self.covariance.iter_mut().zip(cells) {
+            row.iter_mut().zip(cells).for_each(|(sum, other)| *sum += factor * cell * other);
+        }
+    }
+}
+
+/// The table of each group against each 0/1 column, group by group. Rows whose label is `groups`
+/// or more are outside the domain: they stay in the design and add to no cell.
+pub fn cross_tabulate<T: Number>(
+    design: &Design,
+    rows: Rows<T>,
+    labels: &[Label],
+    groups: usize,
+) -> Vec<Fourfold> {
+    let mut tables = vec![Fourfold::default(); groups * rows.columns()];
+    let [mut all, mut stratum, mut unit, mut squares] =
+        std::array::from_fn(|_| Sums::new(groups, rows.columns()));
+    let add = |sums: &mut Sums, row: u32, weight: f64| {
+        sums.add(labels[row as usize].into(), rows.row(row as usize), weight);
+    };
+    let weight = |row: u32| design.weights[row as usize];
+
+    for units in &design.strata {
+        let size = units.len() as f64;
+        let scale = match units.len() {
+            0 | 1 => f64::from(design.centers_lone_units),
+            _ => size / (size - 1.0),
+        };
+        for members in units.clone().map(|unit| design.members(unit)) {
+            members.iter().for_each(|&row| add(&mut stratum, row, weight(row)));
+            match *members {
+                [] => {}
+                [row] => add(&mut squares, row, scale * weight(row).powi(2)),
+                _ => {
+                    members.iter().for_each(|&row| add(&mut unit, row, weight(row)));
+                    unit.drain(&mut tables, |table, cells| table.add_products(cells, scale));
+                }
+            }
+        }
+        all.include(&stratum);
+        let centering = if units.len() > 1 { -scale / size } else { 0.0 };
+        stratum.drain(&mut tables, |table, cells| table.add_products(cells, centering));
+    }
+    squares.drain(&mut tables, |table, cells| {
+        (0..4).for_each(|cell| table.covariance[cell][cell] += cells[cell]);
+    });
+    all.drain(&mut tables, |table, cells| table.totals = cells);
+    tables
+}
+
+/// For each group and column, the weight with the trait and the weight without it. Cells are only
+/// ever added up, never found by subtraction, so that an empty one is exactly zero.
+struct Sums {
+    columns: usize,
+    cells: Vec<[f64; 2]>,
+}
+
+impl Sums {
+    fn new(groups: usize, columns: usize) -> Self {
+        Self { columns, cells: vec![[0.0; 2]; groups * columns] }
+    }
+
+    fn add<T: Number>(&mut self, group: usize, row: &[T], weight: f64) {
+        let Some(cells) = self.cells.get_mut(group * self.columns..) else { return };
+        for (cell, &value) in cells.iter_mut().zip(row) {
+            let present = weight * value.into();
+            *cell = [cell[0] + present, cell[1] + (weight - present)];
+        }
+    }
+
+    fn include(&mut self, other: &Self) {
+        self.cells.iter_mut().zip(&other.cells).for_each(|(sum, &more)| *sum = plus(*sum, more));
+    }
+
+    /// Shows each table its four cells, and starts again from zero.
+    fn drain(&mut self, tables: &mut [Fourfold], visit: impl Fn(&mut Fourfold, [f64; 4])) {
+        let mut later = vec![[0.0; 2]; self.cells.len()];
+        for at in (self.columns..self.cells.len()).rev() {
+            later[at - self.columns] = plus(later[at], self.cells[at]);
+        }
+        let mut earlier = vec![[0.0; 2]; self.columns];
+        for (at, table) in tables.iter_mut().enumerate() {
+            let (own, before) = (self.cells[at], &mut earlier[at % self.columns]);
+            let rest = plus(*before, later[at]);
+            visit(table, [own[0], own[1], rest[0], rest[1]]);
+            *before = plus(*before, own);
+        }
+        self.cells.fill([0.0; 2]);
+    }
+}
+
+fn plus(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+    [a[0] + b[0], a[1] + b[1]]
+}
