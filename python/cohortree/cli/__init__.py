@@ -5,12 +5,16 @@ from typing import Annotated
 import typer
 
 from cohortree import __version__
+from cohortree.cli.cluster import cluster
 from cohortree.cli.demo import demo
+from cohortree.cli.distances import distances
 from cohortree.cli.study import study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(study)
+app.command()(cluster)
+app.command()(distances)
 
 
 def _show_version(asked: bool) -> None:

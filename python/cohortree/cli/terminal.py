@@ -45,14 +45,15 @@ def say(text: str = "") -> None:
 
 
 def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Print a small table, with the first column on the left and numbers on the right."""
+    """Print a small table, with the first column and words on the left, numbers on the right."""
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
+    words = {0} | {at for row in rows for at, cell in enumerate(row) if cell[:1].isalpha()}
     columns = [
-        Column(Text(printable(name)), justify="right" if position else "left", overflow="fold")
-        for position, name in enumerate(header)
+        Column(Text(printable(name)), justify="left" if at in words else "right", overflow="fold")
+        for at, name in enumerate(header)
     ]
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:

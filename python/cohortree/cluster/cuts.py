@@ -16,16 +16,21 @@ def parts_for_count(tree: Dendrogram, k: object, min_size: object) -> int:
     k = whole_number(k, "k", 1, tree.n_leaves)
     if min_size is None:
         return k
-    least, before, (starts, ends) = _least_size(min_size), _weight_before(tree), tree.spans
-    left, right = before[tree.splits] - before[starts], before[ends] - before[tree.splits]
-    gained = (left >= least).astype(int) + (right >= least) - (left + right >= least)
-    large = np.cumsum(np.concatenate([[before[-1] >= least], gained[::-1]]))
+    large = clusters_by_parts(tree, min_size)
     if large.max() < k:
         raise InputError(
             f"No cut gives {count(k, 'cluster')} of at least {min_size:,}; "
             f"the most is {large.max():,}. Lower k or min_size."
         )
     return int(np.argmax(large == k)) + 1
+
+
+def clusters_by_parts(tree: Dendrogram, min_size: object) -> Places:
+    """How many parts are large enough, when the tree is cut into 1, 2, ... parts."""
+    least, before, (starts, ends) = _least_size(min_size), weight_before(tree), tree.spans
+    left, right = before[tree.splits] - before[starts], before[ends] - before[tree.splits]
+    gained = (left >= least).astype(int) + (right >= least) - (left + right >= least)
+    return np.cumsum(np.concatenate([[before[-1] >= least], gained[::-1]]))
 
 
 def parts_at_height(heights: Floats, height: float) -> int:
@@ -67,7 +72,7 @@ def tie_at(tree: Dendrogram, parts: int) -> str | None:
     if level := _level_around(tree, parts):
         return f"merges at one height lead from {level[1]:,} clusters straight to {level[0]:,}"
     steps, rivals = tree.ties[tree.ties[:, 0] < tree.n_leaves - parts].T
-    part_of = _edges(tree, parts).searchsorted
+    part_of = edges(tree, parts).searchsorted
     if crossing := (part_of(tree.splits[steps], "right") != part_of(rivals, "right")).sum():
         return (
             f"{count(crossing, 'merge')} could as well have gone to another of the clusters, "
@@ -83,14 +88,14 @@ def labels(
 
     Clusters are numbered from left to right, or as they first appear in a `sequence` of leaves.
     """
-    edges = _edges(tree, parts)
-    is_cluster = np.diff(_weight_before(tree)[edges]) >= _least_size(min_size)
+    bounds = edges(tree, parts)
+    is_cluster = np.diff(weight_before(tree)[bounds]) >= _least_size(min_size)
     numbers = np.cumsum(is_cluster, dtype=np.int32) * is_cluster
     if sequence is not None:
-        first_seen = np.minimum.reduceat(np.argsort(sequence)[tree.order], edges[:-1])
+        first_seen = np.minimum.reduceat(np.argsort(sequence)[tree.order], bounds[:-1])
         numbers[is_cluster] = np.argsort(np.argsort(first_seen[is_cluster])) + 1
     result = np.empty(tree.n_leaves, np.int32)
-    result[tree.order] = np.repeat(numbers, np.diff(edges))
+    result[tree.order] = np.repeat(numbers, np.diff(bounds))
     return result
 
 
@@ -108,12 +113,12 @@ def _level_around(tree: Dendrogram, parts: int) -> tuple[int, int] | None:
     return tree.n_leaves - int(end), tree.n_leaves - int(first)
 
 
-def _edges(tree: Dendrogram, parts: int) -> Places:
+def edges(tree: Dendrogram, parts: int) -> Places:
     """The places in `order` where parts begin, and then the end."""
     return np.concatenate([[0], np.sort(tree.splits[tree.n_leaves - parts :]), [tree.n_leaves]])
 
 
-def _weight_before(tree: Dendrogram) -> Floats:
+def weight_before(tree: Dendrogram) -> Floats:
     """The total weight to the left of each place in `order`, and then the whole weight."""
     if tree.weights is None:
         return np.arange(tree.n_leaves + 1.0)

@@ -98,10 +98,15 @@ class Dendrogram(ReadOnlyArrays):
 
     def extreme_leaves(self, *, last: bool = False) -> Places:
         """The lowest-numbered, or else highest-numbered, leaf of each step's two branches."""
-        leaves, pick = list(range(self.n_leaves)), max if last else min
-        for left, right in zip(*self.children.T.tolist(), strict=True):
-            leaves.append(pick(leaves[left], leaves[right]))
-        return np.array(leaves)[self.children]
+        pick, (starts, ends) = np.maximum if last else np.minimum, self.spans
+        # Two runs of 2^level leaves cover a cluster, and each level's runs come from the last's.
+        levels = (np.frexp(self.sizes)[1] - 1).astype(np.uint8)
+        of_runs, of_steps = self.order, np.empty(len(levels), np.intp)
+        for level in range(1, int(levels.max(initial=0)) + 1):
+            length, steps = 1 << level, np.flatnonzero(levels == level)
+            of_runs = pick(of_runs[: -length // 2], of_runs[length // 2 :])
+            of_steps[steps] = pick(of_runs[starts[steps]], of_runs[ends[steps] - length])
+        return np.concatenate([np.arange(self.n_leaves), of_steps])[self.children]
 
     def flipped(self, steps: Mask) -> Self:
         """The same tree, with the left and right branch of some steps swapped."""

@@ -66,6 +66,11 @@ class Features:
         return self.recipe.metric
 
     @property
+    def unit(self) -> str:
+        """What each of these rows is in the input: a "row" or a "column"."""
+        return "column" if self.options.get("axis") == "columns" else "row"
+
+    @property
     def width(self) -> float:
         """The number of columns, each counted by its weight."""
         weights = self.column_weights
@@ -96,7 +101,7 @@ class Features:
         """What an error calls one of these rows."""
         number = int(row_numbers(self.used, len(self.values))[position])
         name = self.row_names[number - 1] if self.row_names else None
-        if self.options.get("axis") == "columns":
+        if self.unit == "column":
             return f"column {name!r}"
         return f"row {number:,}" + (f" ({name!r})" if name else "")
 

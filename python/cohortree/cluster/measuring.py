@@ -15,13 +15,14 @@ from cohortree.cluster.arrays import (
     Mask,
     ReadOnlyArrays,
     condensed_rows,
+    row_numbers,
     rows_of_condensed,
     square_of,
 )
 from cohortree.cluster.features import Features, TableOptions, features
 from cohortree.cluster.metrics import parse_metric
 from cohortree.cluster.pairs import condensed_distances, distances_to_self
-from cohortree.cluster.rows import names_in_use
+from cohortree.cluster.rows import names_of_rows
 from cohortree.errors import InputError, InputTypeError, count
 from cohortree.io.names import distinct_names
 
@@ -105,19 +106,23 @@ class Distances(ReadOnlyArrays):
     @property
     def names(self) -> list[str]:
         """The names of the rows in use, or else their numbers in the input, from 1."""
-        return names_in_use(self.row_names, self.used, self.n_rows)
+        return names_of_rows(self.row_names, row_numbers(self.used, self.n_rows))
 
     def square(self) -> Floats:
         """The symmetric matrix of the rows in use, with a zero diagonal."""
         _core.check_memory(8 * self.n_rows**2, f"a square matrix of {self.n_rows:,} rows")
         return square_of(self.condensed)
 
-    def similarities(self) -> Floats:
-        """The square matrix of similarities, as Stata and SPSS print it."""
+    def top_similarity(self) -> float:
+        """The c for which each similarity is c - distance."""
         ceiling = 1.0 if self.metric in _SHARES else self.ceiling
         if ceiling is None:
             raise InputError(f"The {self.metric} distance has no similarity that goes with it.")
-        square = self.square()
+        return ceiling
+
+    def similarities(self) -> Floats:
+        """The square matrix of similarities, as Stata and SPSS print it."""
+        ceiling, square = self.top_similarity(), self.square()
         if self.features:
             np.fill_diagonal(square, distances_to_self(self.features))
         return np.subtract(ceiling, square, out=square)
@@ -168,7 +173,10 @@ def distances(
     """
     if isinstance(data, Distances):
         raise InputTypeError("These are distances already.")
-    table = features(data, metric, options)
+    return measure(features(data, metric, options))
+
+
+def measure(table: Features) -> Distances:
     # Small beside the matrix, and a later change to the user's array must not part the two.
     table = table.with_values(table.values.copy())
     condensed = condensed_distances(table)

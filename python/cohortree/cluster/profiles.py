@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,13 @@ from cohortree.cluster.statistics import mean_and_sd, ordered_sum
 from cohortree.cluster.tables import Table, as_table
 from cohortree.errors import InputError, count, notify
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+AGREEMENT = 0.85
+"""The share of a cluster that must agree for its answer to count as one voice."""
+
+_NO_QUESTIONS = "There is no yes/no column. Say which value means yes, as in present=1."
 _ANSWERS = ("no", "yes")
 _TESTS = {
     **{"column": str, "kind": str, "test": str, "effect": float, "statistic": float},
@@ -60,7 +68,7 @@ class Profile:
         heading = f"{count(len(self.tests), 'column')} in {count(len(self.sizes), 'cluster')}"
         return f"Profile of {heading}\n{shown}"
 
-    def consistency(self, agreement: float = 0.85) -> pl.DataFrame:
+    def consistency(self, agreement: float = AGREEMENT) -> pl.DataFrame:
         """Which yes/no questions each cluster answers with one voice.
 
         There is a row for each question and cluster. `answer` is "yes" or "no" where at least
@@ -90,6 +98,15 @@ class Profile:
             .sort("separates", descending=True, maintain_order=True)
             .select("column", "cluster", share.alias("yes"), "answer", "separates")
         )
+
+    def plot_consistency(self, agreement: float = AGREEMENT, ax: "Axes | None" = None) -> "Axes":
+        """Draw `consistency` as a chart, on the matplotlib axes `ax` or on a new figure's."""
+        from cohortree.report import axes
+        from cohortree.report.cluster.consistency import consistency_size, draw_consistency
+
+        if (chart := self.consistency(agreement)).is_empty():
+            raise InputError(_NO_QUESTIONS)
+        return axes.plot(partial(draw_consistency, chart, agreement), ax, consistency_size(chart))
 
 
 @dataclass(frozen=True)
@@ -160,12 +177,12 @@ def profile(data: object, labels: object, **options: Unpack[ProfileOptions]) -> 
 
 
 def consistency(
-    data: object, labels: object, agreement: float = 0.85, **options: Unpack[ProfileOptions]
+    data: object, labels: object, agreement: float = AGREEMENT, **options: Unpack[ProfileOptions]
 ) -> pl.DataFrame:
     """Which yes/no questions separate the clusters. See `profile` and `Profile.consistency`."""
     chart = profile(data, labels, **options).consistency(agreement)
     if chart.is_empty():
-        raise InputError("There is no yes/no column. Say which value means yes, as in present=1.")
+        raise InputError(_NO_QUESTIONS)
     return chart
 
 
@@ -196,9 +213,9 @@ def _weights(table: Table, options: Mapping[str, Any]) -> Floats | None:
     if "weights" not in options:
         return None
     weights = row_weights(table, options["weights"])
-    if (partial := np.flatnonzero(weights % 1 > 0)).size:
+    if (fractions := np.flatnonzero(weights % 1 > 0)).size:
         raise InputError(
-            f"weights count people, but row {partial[0] + 1:,} has {weights[partial[0]]:g}. "
+            f"weights count people, but row {fractions[0] + 1:,} has {weights[fractions[0]]:g}. "
             "Pass sampling weights as survey_weights."
         )
     return weights

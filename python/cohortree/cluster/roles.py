@@ -105,7 +105,8 @@ def _role(table: Table, name: str) -> str | None:
     if _IDENTIFIER.fullmatch(words) and column.n_unique() > min(2, len(column) - 1):
         return "identifiers"
     if is_text:
-        enough = len(column) >= _ENOUGH_ROWS or _NAME.fullmatch(words)
+        is_heading = name == table.names[0] and len(table.names) > 1 and len(column) > 2
+        enough = len(column) >= _ENOUGH_ROWS or is_heading or _NAME.fullmatch(words)
         distinct = enough and column.n_unique() >= _NEARLY_ALL * len(column)
         return "names" if distinct and table.kind(name) == "nominal" else None
     # R and pandas write row numbers under an empty header, which the reader calls column_1.

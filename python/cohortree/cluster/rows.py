@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cohortree.cluster.arrays import Floats, Mask, Values, row_numbers
+from cohortree.cluster.arrays import Floats, Mask, Places, Values
 from cohortree.cluster.columns import by_column
 from cohortree.cluster.tables import Table, spell, vector
 from cohortree.errors import InputError, count, notify
@@ -36,10 +36,9 @@ def row_names(table: Table, given: object) -> tuple[str, ...] | None:
     return tuple(text or str(number) for number, text in enumerate(source.texts(name), 1))
 
 
-def names_in_use(names: Sequence[str] | None, used: Mask | None, rows: int) -> list[str]:
-    """The names of the rows in use, or else their numbers in the input."""
-    numbers = row_numbers(used, rows).tolist()
-    return [names[number - 1] if names else str(number) for number in numbers]
+def names_of_rows(names: Sequence[str] | None, numbers: Places) -> list[str]:
+    """The names of the rows with these numbers, or else the numbers."""
+    return [names[number - 1] if names else str(number) for number in numbers.tolist()]
 
 
 def usable_rows(

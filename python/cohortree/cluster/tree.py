@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self, TypedDict, Unpack, overload
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
 
 import numpy as np
 import polars as pl
@@ -11,17 +12,20 @@ from numpy.typing import NDArray
 from cohortree import _core, runtime
 from cohortree.cluster import cuts, exports, styles
 from cohortree.cluster.arguments import one_of, real_number
-from cohortree.cluster.arrays import Floats, Mask, Places, row_numbers
+from cohortree.cluster.arrays import Floats, Indexes, Mask, Places, row_numbers
 from cohortree.cluster.dendrogram import Dendrogram
 from cohortree.cluster.features import Features
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.pairs import condensed_distances
 from cohortree.cluster.recipe import Recipe
-from cohortree.cluster.rows import names_in_use
+from cohortree.cluster.rows import names_of_rows
 from cohortree.cluster.tables import FrameTable, as_table
 from cohortree.errors import InputError, count
 from cohortree.io import as_frame
 from cohortree.io.names import distinct_names
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class CutOptions(TypedDict, total=False):
@@ -62,7 +66,7 @@ class Tree(Dendrogram):
         if self.used is not None:
             notes.append(f"{len(self.used) - self.n_leaves:,} left out")
         leaves = f"{count(self.n_leaves, 'row')} ({', '.join(notes)})"
-        if self.arguments.get("axis") == "columns":
+        if self.unit == "column":
             leaves = count(self.n_leaves, "column")
         elif self.columns:
             leaves += f" on {count(len(self.columns), 'column')}"
@@ -79,13 +83,18 @@ class Tree(Dendrogram):
         return self.source.recipe if isinstance(self.source, Features) else None
 
     @property
+    def unit(self) -> str:
+        """What each leaf is in the input: a "row" or a "column"."""
+        return self.source.unit if isinstance(self.source, Features) else "row"
+
+    @property
     def columns(self) -> tuple[str, ...]:
         return self.recipe.names if self.recipe else ()
 
     @property
     def names(self) -> list[str]:
         """The name of each leaf, or else its row's number in the input, from 1."""
-        return names_in_use(self.row_names, self.used, self.n_leaves)
+        return names_of_rows(self.row_names, self._row_numbers())
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -129,10 +138,7 @@ class Tree(Dendrogram):
         sequence = styles.numbering(style, self.method, self)
 
         def column(wanted: Any, policy: str) -> pl.Series | None:
-            if k is None:
-                parts = self._parts_at(real_number(height, "height"), style)
-            else:
-                parts = cuts.parts_for_count(self, wanted, min_size)
+            parts = self.parts(wanted, height, min_size, style)
             if (settled := cuts.settle_ties(self, parts, wanted or parts, policy)) is None:
                 return None
             labels = cuts.labels(self, settled, min_size, sequence)
@@ -155,18 +161,35 @@ class Tree(Dendrogram):
 
         A cut whose name the table already uses gets a suffix, as in `k3_2`.
         """
-        length = self.n_leaves if self.used is None else len(self.used)
-        if data is None:
-            names = {"name": self.row_names} if self.row_names else {}
-            frame = pl.DataFrame({"row": np.arange(1, length + 1)} | names)
-        else:
+        frame = self.index()
+        if data is not None:
             table = as_table(data)
             frame = table.frame if isinstance(table, FrameTable) else as_frame(np.asanyarray(data))
-        if frame.height != length:
-            raise InputError(f"The table has {count(frame.height, 'row')}, the tree {length:,}.")
-        found = pl.DataFrame(self.cut(k, **options))
-        free = distinct_names(frame.columns + found.columns)[frame.width :]
-        return frame.hstack([cut.alias(name) for cut, name in zip(found, free, strict=True)])
+        return beside(frame, pl.DataFrame(self.cut(k, **options)))
+
+    def index(self) -> pl.DataFrame:
+        """The number of each row of the input, and its name if it has one."""
+        length = self.n_leaves if self.used is None else len(self.used)
+        names = {"name": self.row_names} if self.row_names else {}
+        return pl.DataFrame({"row": np.arange(1, length + 1)} | names)
+
+    def most_clusters(self, min_size: float | None = None) -> int:
+        """The largest `k` that a cut with this `min_size` can have."""
+        return int(cuts.clusters_by_parts(self, min_size).max())
+
+    def parts(
+        self, k: object, height: object, min_size: float | None, style: str | None = None
+    ) -> int:
+        """How many branches a cut leaves, those below `min_size` among them."""
+        if height is None:
+            return cuts.parts_for_count(self, k, min_size)
+        sign = -1 if styles.shows_similarities(style, self.method, self.ceiling) else 1
+        level = sign * real_number(height, "height")
+        return cuts.parts_at_height(sign * self.heights_as(style), level)
+
+    def names_of(self, leaves: Indexes) -> list[str]:
+        """The `names` of some leaves."""
+        return names_of_rows(self.row_names, self._row_numbers()[leaves])
 
     def cut_height(self, k: int, min_size: float | None = None) -> float:
         """The height of the highest merge that the cut into `k` clusters keeps."""
@@ -221,6 +244,81 @@ class Tree(Dendrogram):
             return _core.cophenetic_correlation(job, values, source.measure(), *shape)
         return _core.cophenetic_correlation(job, self._condensed(), None, *shape)
 
+    def plot(
+        self,
+        k: int | None = None,
+        *,
+        height: float | None = None,
+        min_size: float | None = None,
+        style: str | None = None,
+        orientation: str = "vertical",
+        max_leaves: int | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the dendrogram. Its tips stand at 0, 1, 2, ... and its merges at their heights.
+
+        Args:
+            k: Color and number the clusters of this cut, and draw its line.
+            height: Or those of the cut at this height.
+            min_size: As for `cut`. The residual group is gray.
+            style: Take the heights, the leaves' order and the numbers from that program.
+            orientation: "vertical" has the leaves below, and "horizontal" on the left.
+            max_leaves: Show only so many of the top branches. Default: all the leaves if their
+                labels fit, and otherwise 40.
+            ax: The matplotlib axes to draw on. Default: a new figure's.
+        """
+        from cohortree.report import axes
+        from cohortree.report.cluster.dendrogram import ROOM, dendrogram_size, draw_dendrogram
+        from cohortree.report.cluster.view import tree_view
+
+        orientation = one_of(orientation, "orientation", ROOM)
+        view = tree_view(self, k, height, min_size, style, max_leaves, room=ROOM[orientation])
+        size = dendrogram_size(view, orientation)
+        return axes.plot(partial(draw_dendrogram, view, orientation), ax, size)
+
+    def plot_icicle(
+        self,
+        k: int | None = None,
+        *,
+        height: float | None = None,
+        min_size: float | None = None,
+        style: str | None = None,
+        max_leaves: int | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw who is with whom at each number of clusters. The options are those of `plot`."""
+        from cohortree.report import axes
+        from cohortree.report.cluster.dendrogram import ROOM, dendrogram_size
+        from cohortree.report.cluster.icicle import draw_icicle
+        from cohortree.report.cluster.view import tree_view
+
+        view = tree_view(self, k, height, min_size, style, max_leaves, room=ROOM["vertical"])
+        return axes.plot(partial(draw_icicle, view), ax, dendrogram_size(view, "vertical"))
+
+    def plot_heat_map(
+        self,
+        k: int | None = None,
+        *,
+        height: float | None = None,
+        min_size: float | None = None,
+        style: str | None = None,
+        cluster_columns: bool = True,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the values that were clustered, beside this tree and below one of the columns.
+
+        `cluster_columns=False` keeps the columns in their order. The rest is as for `plot`.
+        """
+        from cohortree.report import axes
+        from cohortree.report.cluster.heat_map import ROOM, draw_heat_map, heat_map_size
+        from cohortree.report.cluster.view import tree_view
+
+        if not isinstance(self.source, Features):
+            raise InputError("A heat map shows a table's values, but this tree came from a matrix.")
+        view = tree_view(self, k, height, min_size, style, room=ROOM)
+        draw = partial(draw_heat_map, view, self.source.unchanged(), cluster_columns)
+        return axes.plot(draw, ax, heat_map_size(view))
+
     def _condensed(self) -> Floats:
         if isinstance(self.source, Distances):
             return self.source.condensed
@@ -229,10 +327,6 @@ class Tree(Dendrogram):
     def _row_numbers(self) -> Places:
         return row_numbers(self.used, self.n_leaves)
 
-    def _parts_at(self, height: float, style: str | None) -> int:
-        sign = -1 if styles.shows_similarities(style, self.method, self.ceiling) else 1
-        return cuts.parts_at_height(sign * self.heights_as(style), sign * height)
-
     def _in_place(self, by_leaf: NDArray[Any]) -> pl.Series:
         """One value for each row of the input, null for those that were left out."""
         if self.used is None:
@@ -240,3 +334,13 @@ class Tree(Dendrogram):
         values = np.zeros(len(self.used), by_leaf.dtype)
         values[self.used] = by_leaf
         return pl.Series(values).scatter(np.flatnonzero(~self.used), None)
+
+
+def beside(frame: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """The table with the labels after it, under names that it does not use yet."""
+    if labels.width and frame.height != labels.height:
+        raise InputError(
+            f"The table has {count(frame.height, 'row')}, but {labels.height:,} were clustered."
+        )
+    free = distinct_names(frame.columns + labels.columns)[frame.width :]
+    return frame.hstack([cut.alias(name) for cut, name in zip(labels, free, strict=True)])

@@ -1,0 +1,1 @@
+"""The figures of trees and profiles, and the reports of `cohortree cluster` and `distances`."""

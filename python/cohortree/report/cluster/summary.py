@@ -1,0 +1,118 @@
+"""The commands' results in a few lines, for a terminal."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from cohortree.cluster.analysis import Analysis
+from cohortree.cluster.features import Features
+from cohortree.cluster.proximities import Proximities
+from cohortree.errors import count
+from cohortree.report.cluster.sentences import joined, method_name, preparation, rows_used
+from cohortree.report.wording import percent, quantity
+
+Summary = tuple[list[str], list[str], list[list[str]]]
+"""Opening lines, and then the header and rows of a table."""
+
+_MOST_ROWS = 20
+_LARGEST_MATRIX = 8
+
+
+def summary(analysis: Analysis) -> Summary:
+    tree, source = analysis.tree, analysis.source
+    rows = rows_used(tree.n_leaves, tree.used, tree.unit)
+    lines = [f"Clustered {rows} of {source.path.name} by {method_name(tree.method)}."]
+    if isinstance(tree.source, Features):
+        lines += preparation(tree.source)
+    else:
+        lines.append(f"The file is a matrix of {source.matrix}.")
+    if reversals := len(tree.reversals):
+        lines.append(f"The tree has {count(reversals, 'reversal')}.")
+    header, body = clusters_table(analysis, _MOST_ROWS, names=4)
+    return [*lines, which_cut(analysis), *separating(analysis)], header, body
+
+
+def which_cut(analysis: Analysis) -> str:
+    clusters, height = count(analysis.k, "cluster"), analysis.request.height
+    if height is not None:
+        return f"The cut at height {height:g} gives {clusters}."
+    if analysis.cuts.width == 1:
+        return f"Cut into {clusters}."
+    counts = joined([name.removeprefix("k") for name in analysis.cuts.columns])
+    return (
+        f"Cut at k = {counts}. The cut into {clusters} is described, since merge heights rise "
+        "most steeply after it."
+    )
+
+
+def separating(analysis: Analysis) -> list[str]:
+    """A sentence on the columns with the largest effects, if there are any."""
+    if not analysis.profile:
+        return []
+    top = analysis.profile.tests.drop_nulls("effect").head(3).select("column", "effect")
+    named = ", ".join(f"{name} ({effect:.2f})" for name, effect in top.iter_rows())
+    return [f"The clusters differ most on {named}; effects run from 0 to 1."] if named else []
+
+
+def clusters_table(analysis: Analysis, most: int, names: int) -> tuple[list[str], list[list[str]]]:
+    """The first clusters' sizes, with the first few `names` of their members if they have any."""
+    tree, sizes = analysis.tree, analysis.sizes.filter(cut=analysis.labels.name).drop("cut")
+    amounts = sizes[sizes.columns[-1]]
+    header = ["Cluster", f"{tree.unit.title()}s", *(["Weight"] * (sizes.width > 2)), "Share"]
+    rows = [
+        [cluster_name(cluster), *map(amount, totals), percent(totals[-1] / amounts.sum())]
+        for cluster, *totals in sizes.head(most).iter_rows()
+    ]
+    if tree.row_names:
+        header.append("Members")
+        members = pl.Series(tree.row_names)
+        for row, cluster in zip(rows, sizes["cluster"], strict=False):
+            row.append(joined(members.filter(analysis.labels == cluster).to_list(), names))
+    if sizes.height > most:
+        rows.append([f"and {sizes.height - most:,} more", *[""] * (len(header) - 1)])
+    return header, rows
+
+
+def cluster_name(cluster: object) -> str:
+    return "Residual" if cluster == 0 else str(cluster)
+
+
+def amount(total: float) -> str:
+    return f"{total:,.0f}" if total % 1 == 0 else quantity(total)
+
+
+def distances_summary(result: Proximities) -> Summary:
+    table, values = result.table, result.pair_values()
+    rows = rows_used(len(table.values), table.used, table.unit)
+    low, middle, high = (quantity(float(of(values))) for of in (np.min, np.median, np.max))
+    lines = [
+        f"Measured {count(len(values), 'pair')} among {rows} of {result.source.path.name}.",
+        *preparation(table),
+        f"The {result.plural} run from {low} to {high}, with a median of {middle}.",
+    ]
+    shown = matrix_table(result) if len(table.values) <= _LARGEST_MATRIX else closest(result, 10)
+    return lines, *shown
+
+
+def matrix_table(result: Proximities) -> tuple[list[str], list[list[str]]]:
+    names, cells = result.distances.names, _alike(result.square.tolist())
+    return ["", *names], [[name, *row] for name, row in zip(names, cells, strict=True)]
+
+
+def closest(result: Proximities, most: int) -> tuple[list[str], list[list[str]]]:
+    """The rows that are nearest to another, each pair once."""
+    ranked = result.nearest.sort(
+        result.noun, descending=result.are_similarities, maintain_order=True
+    )
+    pair = pl.concat_list(ranked.columns[:2]).list.sort()
+    top = ranked.filter(pair.is_first_distinct()).head(most)
+    (cells,) = _alike([top[result.noun].to_list()])
+    header = [result.table.unit.title(), "Its nearest", result.noun.title()]
+    return header, [[*row[:2], cell] for row, cell in zip(top.rows(), cells, strict=True)]
+
+
+def _alike(rows: Sequence[Sequence[float]]) -> list[list[str]]:
+    """Numbers with the same decimals."""
+    largest = max(abs(value) for row in rows for value in row)
+    return [[quantity(value, largest) for value in row] for row in rows]
