@@ -19,12 +19,14 @@ from cohortree.runtime import settings, simd_levels
 if TYPE_CHECKING:
     from cohortree.cluster import Distances, Profile, Tree, consistency, distances, linkage, profile
     from cohortree.io import read
+    from cohortree.partition import divide
     from cohortree.risk import Study, study
 
 # Loaded on first use, so that importing the package does not wait for NumPy or Polars.
 _LAZY = {
     "cluster": ["Distances", "Profile", "Tree", "consistency", "distances", "linkage", "profile"],
     "io": ["read"],
+    "partition": ["divide"],
     "risk": ["Study", "study"],
 }
 
@@ -44,6 +46,7 @@ __all__ = [
     "__version__",
     "consistency",
     "distances",
+    "divide",
     "linkage",
     "profile",
     "read",

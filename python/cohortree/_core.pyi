@@ -102,3 +102,53 @@ def cophenetic_correlation(
     weights: _Floats | None = None,
 ) -> float:
     """Needs no matrix. NaN if the distances or the heights are all equal."""
+
+def divide(
+    job: Job,
+    table: _Table,
+    clusters: int,
+    *,
+    weights: _Floats | None = None,
+    column_weights: _Floats | None = None,
+    starts: int | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """The first splits, in the order made, and each row's leaf among them, from 0 left to right.
+
+    With fewer distinct rows than `clusters`, there are fewer splits.
+    """
+
+def divide_fully(
+    job: Job,
+    table: _Table,
+    *,
+    weights: _Floats | None = None,
+    column_weights: _Floats | None = None,
+    starts: int | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """The fields of the whole tree, as `link` gives them. Its last steps are those of `divide`."""
+
+def partition_rows(
+    job: Job,
+    table: _Table,
+    k: int,
+    *,
+    criterion: str = "means",
+    start: str = "spread",
+    centers: _Floats | None = None,
+    starts: int = 1,
+    passes: int = 10_000,
+    tolerance: float = 0.0,
+    weights: _Floats | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """k-means or k-medians. Tables in the result come flat.
+
+    The criterion is means, medians or euclidean_medians. Unless `centers` are given, the start is
+    spread (k-means++), rows, places, groups or far_apart (SPSS's).
+    """
+
+def nearest_centers(
+    job: Job, table: _Table, centers: _Floats, *, cityblock: bool = False
+) -> tuple[_Indexes, _Floats]: ...

@@ -10,8 +10,8 @@ use crate::distance::{Data, DataView, Measure, filled};
 use crate::job::{Job, to_python_error};
 use crate::table::{AnyRows, Vector, with_rows};
 
-type Floats<'py> = PyReadonlyArray1<'py, f64>;
-type Indexes<'py> = PyReadonlyArray1<'py, u32>;
+pub type Floats<'py> = PyReadonlyArray1<'py, f64>;
+pub type Indexes<'py> = PyReadonlyArray1<'py, u32>;
 
 /// The fields of the tree of some rows, or of a condensed matrix.
 #[pyfunction]
@@ -98,11 +98,11 @@ pub fn cophenetic_correlation<'py>(
     })
 }
 
-fn slice_of<'a>(array: &'a Option<Floats>) -> PyResult<Option<&'a [f64]>> {
+pub fn slice_of<'a>(array: &'a Option<Floats>) -> PyResult<Option<&'a [f64]>> {
     Ok(array.as_ref().map(|array| array.as_slice()).transpose()?)
 }
 
-fn tree_fields(py: Python<'_>, tree: Dendrogram) -> PyResult<Bound<'_, PyDict>> {
+pub fn tree_fields(py: Python<'_>, tree: Dendrogram) -> PyResult<Bound<'_, PyDict>> {
     let pairs = |pairs: Vec<[u32; 2]>| {
         let count = pairs.len();
         pairs.into_flattened().into_pyarray(py).reshape([count, 2])

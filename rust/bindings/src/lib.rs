@@ -3,6 +3,7 @@
 mod distance;
 mod hierarchy;
 mod job;
+mod partition;
 mod resample;
 mod table;
 
@@ -18,6 +19,8 @@ mod _core {
     use crate::hierarchy::{cophenetic, cophenetic_correlation, lay_out, link, optimal_flips};
     #[pymodule_export]
     use crate::job::{Job, UndefinedDistanceError, simd_levels};
+    #[pymodule_export]
+    use crate::partition::{divide, divide_fully, nearest_centers, partition_rows};
     #[pymodule_export]
     use crate::resample::{cross_tabulate, nearest_unimodal, replicate};
     #[pymodule_export]

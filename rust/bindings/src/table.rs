@@ -69,7 +69,7 @@ impl AnyRows<'_> {
     }
 }
 
-fn double(value: impl Number) -> f64 {
+pub fn double(value: impl Number) -> f64 {
     value.into()
 }
 

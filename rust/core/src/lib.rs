@@ -4,6 +4,7 @@ pub mod distance;
 mod error;
 pub mod hierarchy;
 mod neighbors;
+pub mod partition;
 mod random;
 pub mod resample;
 pub mod runtime;

@@ -46,4 +46,16 @@ impl Random {
             }
         }
     }
+
+    /// An index, drawn in proportion to its share. It is 0 if all the shares are.
+    pub fn weighted(&mut self, shares: &[f64]) -> usize {
+        let (mut left, mut last) = (self.share() * shares.iter().sum::<f64>(), 0);
+        for (index, &share) in shares.iter().enumerate().filter(|(_, share)| **share > 0.0) {
+            (left, last) = (left - share, index);
+            if left < 0.0 {
+                break;
+            }
+        }
+        last
+    }
 }

@@ -112,6 +112,15 @@ impl Distinct {
         &self.members[self.starts[point] as usize..self.starts[point + 1] as usize]
     }
 
+    /// Gives each row its point's value.
+    pub fn by_row<T: Copy + Default>(&self, by_point: &[T]) -> Vec<T> {
+        let mut values = vec![T::default(); self.row_count()];
+        for (point, &value) in by_point.iter().enumerate() {
+            self.members(point).iter().for_each(|&row| values[row as usize] = value);
+        }
+        values
+    }
+
     /// Orders two points by their first column, then their second, and so on.
     pub fn compare(&self, a: usize, b: usize) -> Ordering {
         let point = |index: usize| &self.values[index * self.columns..][..self.columns];

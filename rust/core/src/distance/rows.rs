@@ -39,6 +39,11 @@ impl<'a, T: Number> Rows<'a, T> {
         self.columns
     }
 
+    /// Every value, a row after another.
+    pub fn values(&self) -> &'a [T] {
+        self.values
+    }
+
     /// One row.
     #[inline]
     pub fn row(&self, index: usize) -> &'a [T] {

@@ -70,6 +70,16 @@ impl Dendrogram {
         Self::assemble(distinct, &merges, 0..merges.len())
     }
 
+    /// The tree of these steps over the distinct points, each with its two nodes and its height.
+    pub(crate) fn of_steps(
+        distinct: &Distinct,
+        steps: impl Iterator<Item = ([u32; 2], f64)>,
+    ) -> Result<Self> {
+        let merges: Vec<_> =
+            steps.map(|(nodes, cost)| Merge { nodes, cost, rival: None }).collect();
+        Self::assemble(distinct, &merges, 0..merges.len())
+    }
+
     /// Joins identical rows one at a time at height zero, then takes `merges` in the order of
     /// `steps`. Their costs are heights by now.
     fn assemble(

@@ -1,0 +1,346 @@
+//! Which center each point belongs to, kept up to date as the centers move.
+//!
+//! A point is looked at only when its bounds no longer prove that it stays (Hamerly 2010). With many
+//! centers, it then meets only those near its own (Phillips 2002). The [`Filter`] settles nearly all
+//! of these, and double precision the rest. No shortcut changes a result.
+
+use std::sync::{Mutex, PoisonError};
+
+use fearless_simd::{Simd, dispatch};
+
+use super::filter::{Filter, PANEL, Panel, TILE};
+use super::points::{Centers, Points};
+use super::sums::Sums;
+use crate::Result;
+use crate::runtime::Context;
+
+const UNASSIGNED: u32 = u32::MAX;
+
+/// Factors that keep a bound true through the rounding of a step.
+const UP: f32 = 1.0 + 4.0 * f32::EPSILON;
+const DOWN: f32 = 1.0 - 4.0 * f32::EPSILON;
+
+/// A center twice as far from a point's own as the point is cannot win it. A little more than that
+/// leaves a lower bound which lasts.
+const REACH: f32 = 2.2;
+
+/// A move must lower the loss by more than rounding could.
+const WORTHWHILE: f64 = 1.0 - 1e-12;
+
+#[derive(Clone, Copy)]
+struct Place {
+    cluster: u32,
+    /// Its center is no farther.
+    upper: f32,
+    /// No other center is nearer.
+    lower: f32,
+}
+
+impl Place {
+    fn unbounded(cluster: u32) -> Self {
+        Self { cluster, upper: f32::INFINITY, lower: 0.0 }
+    }
+}
+
+/// What one thread needs, and what it has found.
+struct Worker {
+    panel: Panel,
+    doubtful: Vec<u32>,
+    sorted: Vec<u32>,
+    changes: Sums,
+    /// The points that moved, or that should.
+    movers: usize,
+    restless: Vec<u32>,
+}
+
+pub struct Assignment<'a> {
+    points: Points<'a>,
+    places: Vec<Place>,
+    pub sums: Sums,
+    /// The centers that the bounds are for.
+    centers: Centers,
+    filter: Filter,
+    /// How far each center, and any other than it, moved last.
+    drifts: Vec<[f32; 2]>,
+    /// Every center once, in whole tiles.
+    everyone: Vec<u32>,
+    /// Like `everyone` for each center, nearest first, and their distances. Empty if it would not pay.
+    neighbors: Vec<(Vec<u32>, Vec<f32>)>,
+    workers: Mutex<Vec<Worker>>,
+    is_fresh: bool,
+}
+
+impl<'a> Assignment<'a> {
+    /// No point has a cluster until [`Self::reassign`] is called.
+    pub fn new(points: Points<'a>, centers: &Centers) -> Self {
+        let k = centers.count();
+        Self {
+            points,
+            places: vec![Place::unbounded(UNASSIGNED); points.count],
+            sums: Sums::new(points, k),
+            centers: centers.clone(),
+            filter: Filter::new(points, centers),
+            drifts: vec![[0.0; 2]; k],
+            everyone: (0..k.next_multiple_of(TILE)).map(|center| center.min(k) as u32).collect(),
+            neighbors: Vec::new(),
+            workers: Mutex::default(),
+            is_fresh: true,
+        }
+    }
+
+    pub fn labels(&self) -> Vec<u32> {
+        self.places.iter().map(|place| place.cluster).collect()
+    }
+
+    /// Gives each point to its nearest center, the first if several tie. Returns how many moved.
+    pub fn reassign(&mut self, context: &Context, centers: &Centers) -> Result<usize> {
+        self.pass(context, centers, false)?;
+        let workers = self.workers.get_mut().unwrap_or_else(PoisonError::into_inner);
+        workers.iter_mut().for_each(|worker| self.sums.drain(&mut worker.changes));
+        Ok(workers.iter_mut().map(|worker| std::mem::take(&mut worker.movers)).sum())
+    }
+
+    /// One round of Hartigan's method: moves single points while that lowers the sum of squares,
+    /// and keeps `means` the means. Returns how many moved.
+    pub fn move_singly(&mut self, context: &Context, means: &mut Centers) -> Result<usize> {
+        self.pass(context, means, true)?;
+        let workers = self.workers.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let mut restless: Vec<u32> =
+            workers.iter_mut().flat_map(|worker| worker.restless.drain(..)).collect();
+        restless.sort_unstable();
+        let mut moved = 0;
+        for some in restless.chunks(256) {
+            context.check()?;
+            dispatch!(context.level(), simd => for &point in some {
+                let (point, from) = (point as usize, self.places[point as usize].cluster);
+                if let Some(to) = self.better_cluster(simd, means, point, from) {
+                    self.sums.transfer(simd, self.points, point, from, to);
+                    self.sums.write_mean(from as usize, means);
+                    self.sums.write_mean(to as usize, means);
+                    self.places[point] = Place::unbounded(to);
+                    moved += 1;
+                }
+            });
+        }
+        Ok(moved)
+    }
+
+    /// The cluster to which moving the point would lower the sum of squares most, if any would.
+    #[inline(always)]
+    fn better_cluster<S: Simd>(
+        &self,
+        simd: S,
+        means: &Centers,
+        point: usize,
+        own: u32,
+    ) -> Option<u32> {
+        let (own, weight) = (own as usize, self.points.weight(point));
+        let size = self.sums.weight(own);
+        if self.sums.count(own) == 1 || size <= weight {
+            return None;
+        }
+        let square = self.points.square(simd, point, means.vectors(own));
+        let (mut least, mut best) = (square * size / (size - weight) * WORTHWHILE, None);
+        for other in (0..means.count()).filter(|&other| other != own) {
+            let size = self.sums.weight(other);
+            let cost =
+                self.points.square(simd, point, means.vectors(other)) * size / (size + weight);
+            if cost < least {
+                (least, best) = (cost, Some(other as u32));
+            }
+        }
+        best
+    }
+
+    fn pass(&mut self, context: &Context, centers: &Centers, singly: bool) -> Result<()> {
+        self.follow(context, centers)?;
+        let k = centers.count();
+        // Past the nearest center, only a point that is light beside the clusters is sure to stay.
+        let lightest =
+            (0..k).map(|cluster| self.sums.weight(cluster)).fold(f64::INFINITY, f64::min);
+        let pass = Pass { lightest: singly.then_some(lightest) };
+        let grain = self.points.grain().max(if self.neighbors.is_empty() { 0 } else { 128 * k });
+        let mut places = std::mem::take(&mut self.places);
+        let workers = || self.workers.lock().unwrap_or_else(PoisonError::into_inner);
+        let done = context.try_chunks(&mut places, grain, |start, places| {
+            let idle = workers().pop();
+            let mut worker = idle.unwrap_or_else(|| Worker {
+                panel: Panel::new(self.points.dims),
+                doubtful: Vec::new(),
+                sorted: Vec::new(),
+                changes: Sums::new(self.points, k),
+                movers: 0,
+                restless: Vec::new(),
+            });
+            let done = dispatch!(context.level(), simd => {
+                self.visit(simd, context, pass, start, places, &mut worker)
+            });
+            workers().push(worker);
+            done
+        });
+        (self.places, self.is_fresh) = (places, false);
+        done
+    }
+
+    /// Takes up new centers.
+    fn follow(&mut self, context: &Context, centers: &Centers) -> Result<()> {
+        let (k, factor) = (centers.count(), self.filter.factor);
+        let mut farthest = [0.0; 2];
+        for (center, drift) in self.drifts.iter_mut().enumerate() {
+            drift[0] = (centers.square(center, &self.centers, center).sqrt() * factor) as f32 * UP;
+            farthest = [drift[0].max(farthest[0]), drift[0].min(farthest[0]).max(farthest[1])];
+            self.filter.set(center, centers.get(center));
+            self.centers.get_mut(center).copy_from_slice(centers.get(center));
+        }
+        for drift in &mut self.drifts {
+            drift[1] = farthest[usize::from(drift[0] == farthest[0])];
+        }
+        let lists_pay = k * self.points.dims >= 512 && (16..=2048).contains(&k);
+        if lists_pay && !self.is_fresh && self.points.count >= 64 * k {
+            self.neighbors = context.map(k, 16, |center| {
+                let key = |other: usize| {
+                    let length = (centers.square(center, centers, other).sqrt() * factor) as f32;
+                    u64::from((length * DOWN).to_bits()) << 32 | other as u64
+                };
+                let mut keys: Vec<u64> = (0..k).map(key).collect();
+                keys.sort_unstable();
+                keys.resize(
+                    k.next_multiple_of(TILE),
+                    u64::from(f32::MAX.to_bits()) << 32 | k as u64,
+                );
+                keys.iter().map(|&key| (key as u32, f32::from_bits((key >> 32) as u32))).unzip()
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Whether the bounds prove that the point stays.
+    #[inline(always)]
+    fn is_settled(&self, pass: Pass, point: usize, place: Place) -> bool {
+        let Some(lightest) = pass.lightest else { return place.upper < place.lower };
+        let (weight, size) = (self.points.weight(point), self.sums.weight(place.cluster as usize));
+        let (upper, lower) = (f64::from(place.upper), f64::from(place.lower.max(0.0)));
+        upper * upper * size * (lightest + weight) < lower * lower * lightest * (size - weight)
+    }
+
+    #[inline(always)]
+    fn visit<S: Simd>(
+        &self,
+        simd: S,
+        context: &Context,
+        pass: Pass,
+        start: usize,
+        places: &mut [Place],
+        worker: &mut Worker,
+    ) -> Result<()> {
+        let mut doubtful = std::mem::take(&mut worker.doubtful);
+        doubtful.resize(doubtful.len().max(places.len()), 0);
+        let mut count = 0;
+        for (place, point) in places.iter_mut().zip(start..) {
+            doubtful[count] = point as u32;
+            let Some(&[own, others]) = self.drifts.get(place.cluster as usize) else {
+                count += 1;
+                continue;
+            };
+            place.upper = (place.upper + own) * UP;
+            place.lower = (place.lower - others) * DOWN;
+            count += usize::from(!self.is_settled(pass, point, *place));
+        }
+        let is_grouped = !self.neighbors.is_empty();
+        if is_grouped {
+            let cluster = |point: u32| places[point as usize - start].cluster as usize;
+            sort_by_counting(&doubtful[..count], self.drifts.len(), cluster, &mut worker.sorted);
+            doubtful[..count].copy_from_slice(&worker.sorted);
+        }
+
+        let mut rest = &doubtful[..count];
+        while let Some(&first) = rest.first() {
+            context.check()?;
+            let mut chosen = &rest[..rest.len().min(PANEL)];
+            let (mut candidates, mut beyond) = (&self.everyone[..], f32::INFINITY);
+            if is_grouped {
+                let place = |point: &u32| places[*point as usize - start];
+                let own = place(&first).cluster;
+                chosen = &chosen[..chosen.partition_point(|point| place(point).cluster == own)];
+                let reach =
+                    REACH * chosen.iter().map(|point| place(point).upper).fold(0.0, f32::max);
+                let (neighbors, lengths) = &self.neighbors[own as usize];
+                let near =
+                    lengths.partition_point(|&length| length <= reach).next_multiple_of(TILE);
+                candidates = &neighbors[..near];
+                beyond = lengths.get(near).copied().unwrap_or(beyond);
+            }
+            rest = &rest[chosen.len()..];
+            self.filter.load(simd, self.points, chosen, &mut worker.panel);
+            self.filter.scan(simd, candidates.as_chunks().0, chosen.len(), &mut worker.panel);
+            for (lane, &point) in chosen.iter().enumerate() {
+                let (point, panel) = (point as usize, &worker.panel);
+                let place = &mut places[point - start];
+                let mut lower = panel.lower[lane];
+                if beyond < f32::INFINITY {
+                    lower = lower.min((beyond - place.upper) * DOWN);
+                }
+                let found = Place { cluster: panel.nearest[lane], upper: panel.upper[lane], lower };
+                *place = self.decide(simd, pass, point, place.cluster, found, worker);
+            }
+        }
+        worker.doubtful = doubtful;
+        Ok(())
+    }
+
+    /// The point's new place, given what the filter found.
+    #[inline(always)]
+    fn decide<S: Simd>(
+        &self,
+        simd: S,
+        pass: Pass,
+        point: usize,
+        own: u32,
+        mut found: Place,
+        worker: &mut Worker,
+    ) -> Place {
+        if pass.lightest.is_some() {
+            if found.cluster != own {
+                found = Place::unbounded(own);
+            }
+            if !self.is_settled(pass, point, found)
+                && self.better_cluster(simd, &self.centers, point, own).is_some()
+            {
+                worker.restless.push(point as u32);
+            }
+            return found;
+        }
+        if !self.is_settled(pass, point, found) {
+            let mut least = f64::INFINITY;
+            for center in 0..self.centers.count() {
+                let square = self.points.square(simd, point, self.centers.vectors(center));
+                if square < least {
+                    (least, found) = (square, Place::unbounded(center as u32));
+                }
+            }
+        }
+        if found.cluster != own {
+            worker.changes.transfer(simd, self.points, point, own, found.cluster);
+            worker.movers += 1;
+        }
+        found
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Pass {
+    /// In a round of single moves, the weight of the lightest cluster.
+    lightest: Option<f64>,
+}
+
+fn sort_by_counting(items: &[u32], keys: usize, key: impl Fn(u32) -> usize, sorted: &mut Vec<u32>) {
+    let mut next = vec![0; keys + 1];
+    items.iter().for_each(|&item| next[key(item) + 1] += 1);
+    (1..keys).for_each(|at| next[at] += next[at - 1]);
+    sorted.resize(items.len(), 0);
+    for &item in items {
+        let place = &mut next[key(item)];
+        sorted[*place] = item;
+        *place += 1;
+    }
+}
