@@ -149,6 +149,57 @@ def partition_rows(
     spread (k-means++), rows, places, groups or far_apart (SPSS's).
     """
 
+def medoids(
+    job: Job,
+    values: _Table,
+    measure: Measure | None,
+    k: int,
+    *,
+    starts: int,
+    sweeps: int,
+    sample: int,
+    weights: _Floats | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """k-medoids. Without a measure, `values` is a condensed matrix of doubles."""
+
+def two_step(
+    job: Job,
+    table: _Floats,
+    levels: Sequence[int],
+    most: int,
+    *,
+    weights: _Floats | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """The summaries and costs of 1 to `most` clusters. A column has `levels` codes; a quantity 0.
+
+    A summary is the weight, and then each quantity's mean and sum of squares as z-scores, or each
+    code's count. `variables` has each column's levels, mean and standard deviation.
+    """
+
+def likeliest_clusters(
+    job: Job, table: _Floats, variables: Sequence[tuple[int, float, float]], summaries: _Floats
+) -> tuple[_Indexes, _Floats]: ...
+def silhouette(
+    job: Job,
+    values: _Table,
+    measure: Measure | None,
+    labels: _Indexes,
+    weights: _Floats | None = None,
+) -> tuple[_Floats, _Indexes]:
+    """Each row's width and its nearest other cluster."""
+
+def spread(
+    job: Job, table: _Table, labels: _Indexes, k: int, weights: _Floats | None = None
+) -> list[_Floats]:
+    """Each cluster's size, means, sums of squares (both flat) and mean distance to its mean."""
+
+def sample_rows(
+    job: Job, table: _Table, size: int, weights: _Floats | None = None, seed: int = 0
+) -> tuple[_Indexes, _Floats]:
+    """About `size` distinct rows, drawn by content, and the weight that each stands for."""
+
 def nearest_centers(
     job: Job, table: _Table, centers: _Floats, *, cityblock: bool = False
 ) -> tuple[_Indexes, _Floats]: ...

@@ -6,6 +6,7 @@ mod job;
 mod partition;
 mod resample;
 mod table;
+mod validity;
 
 #[pyo3::pymodule]
 mod _core {
@@ -20,11 +21,16 @@ mod _core {
     #[pymodule_export]
     use crate::job::{Job, UndefinedDistanceError, simd_levels};
     #[pymodule_export]
-    use crate::partition::{divide, divide_fully, nearest_centers, partition_rows};
+    use crate::partition::{
+        divide, divide_fully, likeliest_clusters, medoids, nearest_centers, partition_rows,
+        two_step,
+    };
     #[pymodule_export]
     use crate::resample::{cross_tabulate, nearest_unimodal, replicate};
     #[pymodule_export]
     use crate::table::summarize_columns;
+    #[pymodule_export]
+    use crate::validity::{sample_rows, silhouette, spread};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,19 +1,23 @@
 //! Partitions, and the hierarchy built from the top.
 
 use cohortree_core::distance::Rows;
-use cohortree_core::partition::{self, Criterion, Division, Limits, Search, Start};
+use cohortree_core::partition::{
+    self, Criterion, Division, Limits, Measured, Search, Start, Swapping, TwoStep, Variable,
+    Variables,
+};
 use cohortree_core::runtime::{Context, Doubles};
 use cohortree_core::{Error, Result};
 use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::distance::{Data, DataView, Measure};
 use crate::hierarchy::{Floats, slice_of, tree_fields};
 use crate::job::{Job, to_python_error};
 use crate::table::{AnyRows, Table, Vector, double, rows_of, with_rows};
 
 /// The arithmetic steps of `passes` passes over the rows.
-fn steps(rows: AnyRows, passes: usize) -> f64 {
+pub fn steps(rows: AnyRows, passes: usize) -> f64 {
     let [count, columns] = rows.shape();
     count as f64 * (columns + 8) as f64 * passes as f64
 }
@@ -158,5 +162,105 @@ pub fn nearest_centers<'py>(
     let (labels, distances) = job.get().run(py, steps(rows, centers.count()), |context| {
         as_doubles(context, rows, |rows| partition::nearest(context, rows, centers, cityblock))
     })?;
+    Ok((labels.into_pyarray(py), distances.into_pyarray(py)))
+}
+
+pub fn measured<'a>(
+    context: &Context,
+    view: DataView<'a>,
+    weights: Option<&[f64]>,
+    seed: u64,
+) -> Result<Measured<'a>> {
+    match view {
+        DataView::Rows(rows, measure) => {
+            with_rows!(rows, rows => Measured::rows(context, rows, measure, weights, seed))
+        }
+        DataView::Matrix(values) => Measured::matrix(context, values, weights, seed),
+    }
+}
+
+/// k-medoids of some rows, or of a condensed matrix.
+#[pyfunction]
+#[pyo3(signature = (job, values, measure, k, *, starts, sweeps, sample, weights=None, seed=0))]
+#[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
+pub fn medoids<'py>(
+    job: &Job,
+    values: &Bound<'py, PyAny>,
+    measure: Option<&'py Measure>,
+    k: usize,
+    starts: usize,
+    sweeps: usize,
+    sample: usize,
+    weights: Option<Floats<'py>>,
+    seed: u64,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (py, data) = (values.py(), Data::new(values, measure)?);
+    let (view, weights) = (data.view()?, slice_of(&weights)?);
+    let swapping = Swapping { k, starts, sweeps, sample, seed };
+    let fit = job.run(py, view.pair_steps() * starts as f64, |context| {
+        partition::medoids(context, &measured(context, view, weights, seed)?, swapping)
+    })?;
+    let fields = PyDict::new(py);
+    fields.set_item("labels", fit.labels.into_pyarray(py))?;
+    fields.set_item("rows", fit.rows.into_pyarray(py))?;
+    for (name, values) in [("sizes", fit.sizes), ("losses", fit.losses), ("ends", fit.ends)] {
+        fields.set_item(name, values.into_pyarray(py))?;
+    }
+    fields.set_item("sample", fit.sample)?;
+    fields.set_item("passes", fit.sweeps)?;
+    fields.set_item("converged", fit.converged)?;
+    Ok(fields)
+}
+
+/// A [`Variable`] as its number of codes, or else 0 and its mean and standard deviation.
+type PlainVariable = (usize, f64, f64);
+
+/// The last steps of two-step clustering.
+#[pyfunction]
+#[pyo3(signature = (job, table, levels, most, *, weights=None, seed=0))]
+pub fn two_step<'py>(
+    job: &Bound<'py, Job>,
+    table: PyReadonlyArray2<'py, f64>,
+    levels: Vec<usize>,
+    most: usize,
+    weights: Option<Floats<'py>>,
+    seed: u64,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (py, rows, weights) = (job.py(), rows_of(&table)?, slice_of(&weights)?);
+    let fit = job.get().run(py, steps(AnyRows::Double(rows), 512), |context| {
+        TwoStep::fit(context, rows, &levels, weights, most, seed)
+    })?;
+    let plain = |variable: &Variable| match *variable {
+        Variable::Quantity { mean, sd } => (0, mean, sd),
+        Variable::Category(levels) => (levels, 0.0, 0.0),
+    };
+    let clusters = fit.clusters.into_iter().map(|summaries| summaries.into_pyarray(py));
+    let fields = PyDict::new(py);
+    fields
+        .set_item("variables", fit.variables.0.iter().map(plain).collect::<Vec<PlainVariable>>())?;
+    fields.set_item("clusters", clusters.collect::<Vec<_>>())?;
+    fields.set_item("costs", fit.costs.into_pyarray(py))?;
+    fields.set_item("groups", fit.groups)?;
+    Ok(fields)
+}
+
+/// Each row's closest cluster by the log-likelihood distance, and that distance.
+#[pyfunction]
+pub fn likeliest_clusters<'py>(
+    job: &Bound<'py, Job>,
+    table: PyReadonlyArray2<'py, f64>,
+    variables: Vec<PlainVariable>,
+    summaries: PyReadonlyArray2<'py, f64>,
+) -> PyResult<(Vector<'py, u32>, Vector<'py, f64>)> {
+    let (py, rows, summaries) = (job.py(), rows_of(&table)?, rows_of(&summaries)?);
+    let variable = |(levels, mean, sd)| match levels {
+        0 => Variable::Quantity { mean, sd },
+        _ => Variable::Category(levels),
+    };
+    let variables = Variables(variables.into_iter().map(variable).collect());
+    let found = job.get().run(py, steps(AnyRows::Double(rows), summaries.count()), |context| {
+        variables.assign(context, rows, summaries.values())
+    })?;
+    let (labels, distances): (Vec<_>, Vec<_>) = found.into_iter().unzip();
     Ok((labels.into_pyarray(py), distances.into_pyarray(py)))
 }

@@ -308,13 +308,14 @@ fn dot<S: Simd>(simd: S, values: &[f32], lanes: &[Lanes<S>]) -> Lanes<S> {
             sums[1][at] += lanes[1][at] * values[1];
         }
     }
+    let [mut even, odd] = sums;
     for at in 0..VECTORS {
         if let ([value], [lanes]) = (last, last_lanes) {
-            sums[0][at] += lanes[at] * *value;
+            even[at] += lanes[at] * *value;
         }
-        sums[0][at] = sums[0][at] + sums[1][at];
+        even[at] += odd[at];
     }
-    sums[0]
+    even
 }
 
 #[inline(always)]

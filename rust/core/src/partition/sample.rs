@@ -3,6 +3,8 @@
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
 use super::points::{Centers, LANES, Points};
+use crate::Result;
+use crate::distance::{Distinct, Number, Rows};
 use crate::runtime::Context;
 
 /// The points' weighted mean, as the only center, and their weight.
@@ -23,6 +25,9 @@ pub fn mean(context: &Context, points: Points) -> (Centers, f64) {
 /// Takes about `size` evenly spaced points, each with a chance in proportion to its `share`, and
 /// gives each its inverse chance. Points in hash order make this a random sample.
 pub fn systematic(shares: &[f64], size: usize) -> Vec<(usize, f64)> {
+    if shares.len() <= size {
+        return (0..shares.len()).map(|point| (point, 1.0)).collect();
+    }
     // Points that are certain to be taken must not use up the chances of the rest.
     let mut step = shares.iter().sum::<f64>() / size as f64;
     for _ in 0..8 {
@@ -44,6 +49,19 @@ pub fn systematic(shares: &[f64], size: usize) -> Vec<(usize, f64)> {
         }
     }
     chosen
+}
+
+/// About `size` distinct rows, whatever their order, and the weight that each stands for.
+pub fn sample_rows<T: Number>(
+    context: &Context,
+    rows: Rows<T>,
+    weights: Option<&[f64]>,
+    size: usize,
+    seed: u64,
+) -> Result<(Vec<u32>, Vec<f64>)> {
+    let distinct = Distinct::new(context, rows, weights, seed)?;
+    let chosen = systematic(distinct.weights(), size.max(1)).into_iter();
+    Ok(chosen.map(|(at, times)| (distinct.members(at)[0], distinct.weights()[at] * times)).unzip())
 }
 
 /// A lightweight coreset (Bachem, Lucic and Krause 2018): half of it goes by weight, and half by
