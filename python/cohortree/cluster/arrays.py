@@ -1,6 +1,8 @@
 """Array types, and the small array routines that several modules share."""
 
 import math
+from collections.abc import Iterator
+from itertools import accumulate, combinations_with_replacement, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,9 @@ Floats = NDArray[np.float64]
 Indexes = NDArray[np.uint32]
 Places = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+_CACHED_CELLS = 1 << 15
+_TILE = 200
 
 
 class ReadOnlyArrays:
@@ -28,7 +33,30 @@ class ReadOnlyArrays:
 
 def content_order(values: Values, weights: Floats | None = None) -> Places:
     """An order of the rows that depends only on what they hold."""
+    order = np.argsort(values[:, 0])
+    if (values[order[1:], 0] > values[order[:-1], 0]).all():
+        return order
     return np.lexsort([*([] if weights is None else [weights]), *values.T[::-1]])
+
+
+def blocks(lines: int, length: int) -> Iterator[slice]:
+    """Runs of an array's lines that are small enough for their temporaries to stay in the cache."""
+    step = max(1, _CACHED_CELLS // max(1, length))
+    return (slice(start, start + step) for start in range(0, lines, step))
+
+
+def transposed(values: Floats) -> Floats:
+    """The columns as contiguous lines. Block by block is several times quicker than all at once."""
+    lines = np.empty(values.shape[::-1])
+    for block in blocks(*values.shape):
+        lines[:, block] = values[block].T
+    return lines
+
+
+def tiles(rows: int) -> Iterator[tuple[slice, slice]]:
+    """The upper triangle of a square, in pieces that can be transposed within the cache."""
+    spans = [slice(start, start + _TILE) for start in range(0, rows, _TILE)]
+    return combinations_with_replacement(spans, 2)
 
 
 def row_numbers(used: Mask | None, count: int) -> Places:
@@ -63,12 +91,16 @@ def condensed_subset(condensed: Floats, kept: Places) -> Floats:
 def condensed_rows(condensed: Floats) -> list[Floats]:
     """Views of each row's distances to the later rows."""
     rows = rows_of_condensed(len(condensed))
-    return np.split(condensed, np.cumsum(np.arange(rows - 1, 0, -1)))
+    ends = accumulate(range(rows - 1, -1, -1), initial=0)
+    return [condensed[start:end] for start, end in pairwise(ends)]
 
 
 def square_of(condensed: Floats) -> Floats:
     rows = condensed_rows(condensed)
     square = np.zeros((len(rows), len(rows)))
     for at, row in enumerate(rows):
-        square[at, at + 1 :] = square[at + 1 :, at] = row
+        square[at, at + 1 :] = row
+    for down, across in tiles(len(rows)):
+        tile = square[down, across]
+        square[across, down] = tile + tile.T if down == across else tile.T
     return square

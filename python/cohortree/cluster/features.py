@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from cohortree import _core
 from cohortree.cluster import checks, rows
 from cohortree.cluster.arguments import given_options, one_of
-from cohortree.cluster.arrays import Floats, Mask, Values, content_order, row_numbers
+from cohortree.cluster.arrays import Floats, Mask, Values, blocks, content_order, row_numbers
 from cohortree.cluster.columns import Column, describe_columns, plain_columns, with_shared_codes
 from cohortree.cluster.metrics import Metric, parse_metric
 from cohortree.cluster.recipe import Recipe, choose_scale, choose_transforms, encode
@@ -180,7 +180,7 @@ def _column_names(table: Table, options: dict[str, Any]) -> Sequence[str]:
 def _encoded(
     table: Table, names: Sequence[str], metric: Metric | None, options: Mapping[str, Any]
 ) -> tuple[tuple[Column, ...], Values, list[Floats] | None]:
-    """The columns and their values. An array's come as they are, with their summary."""
+    """The columns, their values and their summary. An array's come as they are."""
     kinds, present = options.get("kinds"), options.get("present")
     if isinstance(table, ArrayTable) and names is table.names and kinds is present is None:
         summary = _core.summarize_columns(table.values)
@@ -197,14 +197,17 @@ def _encoded(
                 f"{listed(doubtful)} counted as numbers: {table.where} calls them nominal, but "
                 "has no labels for them. Use `kinds` if they are categories."
             )
-    return columns, encode(columns, table), None
+    values = encode(columns, table)
+    return columns, values, _core.summarize_columns(values)
 
 
 def _zero_one_columns(values: Values, high: Floats) -> Mask:
     binary: Mask = ~(high > 1)
     if values.dtype != np.uint8 and binary.any():
         binary &= is_zero_or_one(values[:2], axis=0)
-        binary[binary] = is_zero_or_one(values[:, binary], axis=0)
+        for block in blocks(*values.shape):
+            if binary.any() and not is_zero_or_one(values[block]):
+                binary &= is_zero_or_one(values[block], axis=0)
     return binary
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from cohortree import _core
 from cohortree.cluster.arrays import (
     Floats,
     Mask,
+    Places,
     Values,
     condensed_pair,
+    condensed_place,
     condensed_rows,
-    condensed_subset,
     rows_of_condensed,
-    square_of,
+    tiles,
 )
 from cohortree.cluster.rows import row_names
 from cohortree.cluster.tables import ArrayTable, Table, as_table
@@ -26,8 +28,7 @@ Names = tuple[str, ...] | None
 _RELATIVE = 1e-6
 # or by this many rounding errors of the largest cell.
 _ROUNDINGS = 16
-_BLOCK = 256
-_EUCLIDEAN_SAMPLE = 200
+_EUCLIDEAN_SAMPLE = 120
 _INFINITY_BITS = np.array(np.inf).view(np.uint64)
 
 
@@ -53,28 +54,29 @@ def square_values(data: object) -> tuple[Values, Names]:
 
 def condense(square: Values, names: Names) -> Floats:
     """The mean of the two triangles, which must agree. Either may be left empty."""
-    rows, noise = len(square), _noise(square)
+    rows, noise = len(square), cache(partial(_noise, square))
     _core.check_memory(8 * math.comb(rows, 2), f"the distances between {rows:,} rows")
-    condensed = np.empty(math.comb(rows, 2))
+    condensed = np.concatenate([square[at, at + 1 :] for at in range(rows)], dtype=np.float64)
     targets = condensed_rows(condensed)
-    for start in range(0, rows, _BLOCK):
-        upper = square[start : start + _BLOCK, start:].astype(np.float64)
-        lower = square[start:, start : start + _BLOCK].T.astype(np.float64, order="C")
-        if not np.array_equal(upper, lower):
-            upper = _reconciled(upper, lower, noise, start, names)
-        for at, row in enumerate(upper):
-            targets[start + at][:] = row[at + 1 :]
+    for down, across in tiles(rows):
+        upper, lower = square[down, across], square[across, down].T
+        if not (upper == lower).all():
+            agreed = _reconciled(upper, lower, noise(), (down.start, across.start), names)
+            for row, cells in enumerate(agreed, down.start):
+                skipped = max(0, row + 1 - across.start)
+                start = across.start + skipped - row - 1
+                targets[row][start : start + len(cells) - skipped] = cells[skipped:]
     return condensed
 
 
 def distances_of_square(square: Values, names: Names) -> Floats:
-    noise = _noise(square)
-    if (bad := np.flatnonzero(np.abs(square.diagonal()) > noise)).size:
+    own = np.abs(square.diagonal())
+    if (own > 0).any() and (bad := np.flatnonzero(own > _noise(square))).size:
         raise InputError(
             f"A row's distance to itself must be 0, but {_cell(bad[0], bad[0], names)} holds "
             f"{square[bad[0], bad[0]]:g}. Pass similarities as Distances.from_similarities(matrix)."
         )
-    return checked_distances(condense(square, names), names, noise)
+    return checked_distances(condense(square, names), names, square)
 
 
 def condensed_values(data: object) -> Floats:
@@ -90,13 +92,14 @@ def condensed_values(data: object) -> Floats:
     return np.ascontiguousarray(table.numbers(table.names[0]), np.float64).view()
 
 
-def checked_distances(condensed: Floats, names: Names, noise: float | None = None) -> Floats:
-    """The distances, with any that rounding took below zero put back."""
+def checked_distances(condensed: Floats, names: Names, stored: Values | None = None) -> Floats:
+    """The distances, with any put back that rounding, as they were `stored`, took below zero."""
     # As whole numbers, the bits of NaN and of negative values all exceed those of infinity.
     if condensed.view(np.uint64).max(initial=0) < _INFINITY_BITS:
         return condensed
     refuse_unless_finite(condensed, names)
-    _refuse(condensed, condensed < -(noise or _noise(condensed)), names, "must not be negative")
+    noise = _noise(condensed if stored is None else stored)
+    _refuse(condensed, condensed < -noise, names, "must not be negative")
     return np.where(condensed > 0, condensed, 0.0)
 
 
@@ -116,14 +119,26 @@ def looks_euclidean(condensed: Floats) -> bool:
 
     They do if the doubly centered squares have no negative eigenvalue (Schoenberg's test).
     """
-    rows = rows_of_condensed(len(condensed))
-    sample = np.linspace(0, rows - 1, min(rows, _EUCLIDEAN_SAMPLE)).round().astype(np.intp)
-    square = square_of(condensed_subset(condensed, sample))
-    products = (square / (square.max() or 1)) ** 2 / -2
+    if not len(condensed):
+        return True
+    square = condensed[_sampled_places(rows_of_condensed(len(condensed)))]
+    np.fill_diagonal(square, 0)
+    products = -((square / (square.max() or 1)) ** 2)
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
-    strengths = np.linalg.eigvalsh(products)
-    return bool(strengths[0] >= -_RELATIVE * strengths[-1])
+    np.fill_diagonal(products, products.diagonal() + _RELATIVE * (products.trace() or 1))
+    try:
+        np.linalg.cholesky(products)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+@lru_cache(maxsize=4)
+def _sampled_places(rows: int) -> Places:
+    sample = np.linspace(0, rows - 1, min(rows, _EUCLIDEAN_SAMPLE)).round().astype(np.intp)
+    places: Places = condensed_place(rows, sample[:, np.newaxis], sample)
+    return places
 
 
 def given_names(given: object, rows: int) -> Names:
@@ -145,19 +160,22 @@ def _noise(values: Values) -> float:
     return _ROUNDINGS * float(precision) * largest if largest < math.inf else 0.0
 
 
-def _reconciled(upper: Floats, lower: Floats, noise: float, start: int, names: Names) -> Floats:
-    upper = np.where(np.isnan(upper), lower, upper)
-    lower = np.where(np.isnan(lower), upper, lower)
+def _reconciled(
+    above: Values, below: Values, noise: float, corner: tuple[int, int], names: Names
+) -> Floats:
+    upper = np.where(np.isnan(above), below, above).astype(np.float64)
+    lower = np.where(np.isnan(below), upper, below)
     with np.errstate(invalid="ignore", over="ignore"):
         gaps = np.where(upper == lower, 0, lower - upper)
     allowed = _RELATIVE * np.minimum(np.abs(upper), np.abs(lower)) + noise
     if (bad := np.argwhere(np.abs(gaps) > allowed)).size:
-        at, (row, column) = tuple(bad[0]), bad[0] + start
+        at, (row, column) = tuple(bad[0]), bad[0] + corner
         raise InputError(
             f"The matrix must be symmetric, but {_cell(row, column, names)} holds {upper[at]:.9g} "
             f"and {_cell(column, row, names)} holds {lower[at]:.9g}."
         )
-    return np.minimum(upper, lower) + np.abs(gaps) / 2
+    agreed: Floats = np.minimum(upper, lower) + np.abs(gaps) / 2
+    return agreed
 
 
 def _refuse(condensed: Floats, bad: Mask, names: Names, rule: str) -> None:

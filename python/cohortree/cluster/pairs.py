@@ -6,12 +6,21 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from cohortree import _core, runtime
-from cohortree.cluster.arrays import Floats, Mask, Places, condensed_place
+from cohortree.cluster.arrays import Floats, Mask, Places, condensed_place, condensed_rows
 from cohortree.cluster.features import Features
 from cohortree.errors import InputError
 
 _STAGE = "Measuring distances"
 _BLOCK = 1024
+_OF_DIFFERENCES = (
+    "euclidean",
+    "sqeuclidean",
+    "cityblock",
+    "chebyshev",
+    "power",
+    "canberra",
+    "hamming",
+)
 
 
 def condensed_distances(table: Features) -> Floats:
@@ -50,10 +59,35 @@ def undefined_distance(table: Features, first: int, second: int) -> InputError:
 
 
 def _on_shared_columns(table: Features) -> Floats:
-    """Measures each pair of patterns of gaps on the columns that both have."""
     count = len(table.values)
     _core.check_memory(8 * math.comb(count, 2), f"the distances between {count:,} rows")
     condensed = np.empty(math.comb(count, 2))
+    (_fill_by_row if table.metric.kernel in _OF_DIFFERENCES else _fill_by_pattern)(table, condensed)
+    return condensed
+
+
+def _fill_by_row(table: Features, condensed: Floats) -> None:
+    """A column in which two rows are made to agree adds nothing, just as if it were left out."""
+    seen, measure, metric = ~np.isnan(table.values), table.measure(), table.metric
+    values, weights = np.where(seen, table.values, 0), table.column_weights
+    weighed = seen * (1.0 if weights is None else weights)
+    growth = 1.0 if metric.name == "hamming" else metric.growth
+    job = runtime.job(_STAGE)
+    for at, target in enumerate(condensed_rows(condensed)[:-1]):
+        later, row = slice(at + 1, None), values[at : at + 1]
+        widths = np.einsum("ij,j->i", weighed[later], seen[at].astype(np.float64))
+        if not widths.all():
+            raise undefined_distance(table, at, at + 1 + int(widths.argmin()))
+        others = np.where(seen[later] & seen[at], values[later], row)
+        try:
+            found = _core.cross_distances(job, row, others, measure)
+        except _core.UndefinedDistanceError as error:
+            raise undefined_distance(table, at, at + 1 + error.args[1]) from None
+        target[:] = found.ravel() * (table.width / widths) ** growth
+
+
+def _fill_by_pattern(table: Features, condensed: Floats) -> None:
+    """Measures each pair of patterns of gaps on the columns that both have."""
     blocks = [
         (seen, block)
         for seen, rows in _patterns(table)
@@ -62,9 +96,8 @@ def _on_shared_columns(table: Features) -> Floats:
     for (seen, rows), (also_seen, others) in combinations_with_replacement(blocks, 2):
         first, second = np.broadcast_arrays(rows[:, np.newaxis], others)
         if (differ := first != second).any():
-            places = condensed_place(count, first[differ], second[differ])
+            places = condensed_place(len(table.values), first[differ], second[differ])
             condensed[places] = _between(table, rows, others, seen & also_seen)[differ]
-    return condensed
 
 
 def _patterns(table: Features) -> list[tuple[Mask, Places]]:

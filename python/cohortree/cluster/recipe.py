@@ -85,13 +85,15 @@ class Recipe:
         if self.metric.name == "mahalanobis":
             whitening = fit_whitening(prepared, weights, self.names)
             prepared = whiten(prepared, whitening)
-        if (lost := np.argwhere(~np.isfinite(prepared) & ~np.isnan(values))).size:
+        is_finite = np.isfinite(prepared)
+        if not is_finite.all() and (lost := np.argwhere(~is_finite & ~np.isnan(values))).size:
             raise InputError(f"Column {self.names[lost[0, 1]]!r} spans too wide a range to scale.")
         return replace(self, scaling=scaling, whitening=whitening), np.ascontiguousarray(prepared)
 
     def _row_by_row(self, encoded: Values, used: Mask | None) -> Floats:
         """The steps that learn nothing from other rows."""
-        values, numbers = encoded.astype(np.float64), row_numbers(used, len(encoded))
+        values = encoded.astype(np.float64, copy=bool(self.transforms))
+        numbers = row_numbers(used, len(encoded))
         for name, column in zip(self.names, values.T, strict=True):
             if log := self.transforms.get(name):
                 if (bad := np.flatnonzero(column <= (-1 if log == "log1p" else 0))).size:

@@ -93,14 +93,18 @@ def choose_columns(
 def _role(table: Table, name: str) -> str | None:
     if not isinstance(table, FrameTable) or not table.n_rows:
         return None
-    column = table.frame[name].drop_nulls()
-    if column.is_empty():
+    column = table.frame[name]
+    if column.null_count() == table.n_rows:
         return "empty"
     if column.dtype.is_temporal() and column.dtype != pl.Duration:
         return "dates"
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
     is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
-    if not is_text and not _is_whole(column):
+    may_count = name == "column_1" or _IDENTIFIER.fullmatch(words) or _SERIAL.fullmatch(words)
+    if not (is_text or may_count):
+        return None
+    column = column.drop_nulls()
+    if not (is_text or _is_whole(column)):
         return None
     if _IDENTIFIER.fullmatch(words) and column.n_unique() > min(2, len(column) - 1):
         return "identifiers"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cohortree.cluster.arrays import Floats, content_order
+from cohortree.cluster.arrays import Floats, blocks, content_order, transposed
 from cohortree.cluster.statistics import degrees_of_freedom, mean_and_sd, ordered_mean
 from cohortree.errors import InputError
 from cohortree.io.names import listed
@@ -29,7 +29,9 @@ class Scaling:
 
 
 def fit_scaling(scale: str, values: Floats, weights: Floats | None) -> Scaling:
-    centers, divisors = _fit(scale, np.ascontiguousarray(values.T), weights)
+    lines = transposed(values)
+    fits = [_fit(scale, lines[block], weights) for block in blocks(*lines.shape)]
+    centers, divisors = np.concatenate(fits, axis=1)
     return Scaling(tuple(centers.tolist()), tuple(divisors.tolist()))
 
 
@@ -62,16 +64,18 @@ def fit_whitening(
 
 def whiten(scores: Floats, matrix: Sequence[Sequence[float]]) -> Floats:
     # A column at a time, since a matrix product can round identical rows differently.
-    white = np.zeros(scores.shape)
-    for column, factors in zip(scores.T, np.array(matrix), strict=True):
-        white += column[:, np.newaxis] * factors
+    white, rows = np.zeros(scores.shape), np.array(matrix)
+    for block in blocks(*scores.shape):
+        for column, factors in zip(scores[block].T, rows, strict=True):
+            white[block] += column[:, np.newaxis] * factors
     return white
 
 
 def _scaled(values: Floats, centers: Floats, divisors: Floats) -> Floats:
     is_fixed = divisors == 0
     with np.errstate(over="ignore", invalid="ignore"):
-        scaled = (values - centers) / np.where(is_fixed, 1, divisors)
+        scaled = values - centers
+        scaled /= np.where(is_fixed, 1, divisors)
     return np.where(is_fixed & ~np.isnan(values), centers, scaled) if is_fixed.any() else scaled
 
 

@@ -17,7 +17,9 @@ _TERMS = np.arange(1, 200)
 
 def ordered_sum(terms: Floats) -> Any:
     """The sum along the last axis, leaving out NaN."""
-    return np.nansum(np.sort(terms, axis=-1), axis=-1)
+    ordered = np.sort(terms, axis=-1)
+    # NaN sorts last.
+    return (np.nansum if np.isnan(ordered[..., -1:]).any() else np.sum)(ordered, axis=-1)
 
 
 def ordered_mean(values: Floats, weights: Floats | None = None) -> Any:
@@ -37,9 +39,11 @@ def mean_and_sd(
     low = np.fmin.reduce(values, axis=-1, keepdims=True)
     # In units of a power of two near the range, so that squares neither overflow nor vanish.
     unit = np.ldexp(0.5, np.frexp(np.fmax.reduce(values, axis=-1, keepdims=True) - low)[1])
-    shifted = (values - low) / unit
+    shifted = values - low
+    shifted /= unit
     mean = ordered_mean(shifted, weights)
-    mean_square = ordered_mean((shifted - np.expand_dims(mean, -1)) ** 2, weights)
+    shifted -= np.expand_dims(mean, -1)
+    mean_square = ordered_mean(np.square(shifted, out=shifted), weights)
     total = _total_weight(values, weights)
     with np.errstate(invalid="ignore", divide="ignore"):
         variance = mean_square * total / (total - sample * _one_row(weights))
@@ -85,7 +89,9 @@ def _log10(p: Floats, far_logs: Floats) -> Floats:
 
 def _total_weight(values: Floats, weights: Floats | None) -> Any:
     seen = ~np.isnan(values)
-    return seen.sum(axis=-1) if weights is None else ordered_sum(seen * weights)
+    if weights is not None:
+        return ordered_sum(seen * weights)
+    return values.shape[-1] if seen.all() else seen.sum(axis=-1)
 
 
 def _one_row(weights: Floats | None) -> float:

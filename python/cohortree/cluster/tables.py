@@ -76,7 +76,7 @@ class Table:
     def answers(self, name: str) -> Values | None:
         """The column as 1 for yes and 0 for no, or None if it holds anything else."""
         numbers = self.numbers(name)
-        return numbers if is_zero_or_one(numbers) else None
+        return numbers if is_zero_or_one(numbers[:8]) and is_zero_or_one(numbers) else None
 
     def categories(self, name: str) -> Categories:
         return categories_of(self.numbers(name))
@@ -114,11 +114,14 @@ class ArrayTable(Table):
 
 class FrameTable(Table):
     def __init__(self, stored: LabeledTable, where: str) -> None:
-        self.stored, self.frame, self.where = stored, stored.with_labels(), where
+        self.stored, self.where = stored, where
+        self.frame = stored.with_labels() if stored.value_labels else stored.frame
         self.names, self.n_rows = tuple(self.frame.columns), self.frame.height
 
     def numbers(self, name: str) -> Values:
         column = self.stored.frame[name]
+        if column.dtype in (pl.Float64, pl.Int64):
+            return engine_ready(column.to_numpy())
         if column.dtype.is_temporal():
             column = _days(column)
         elif column.dtype == pl.Boolean:
@@ -169,6 +172,12 @@ class FrameTable(Table):
             levels, places = column.drop_nulls().unique().sort(), column.rank("dense")
             places = places.cast(pl.Int64) - 1
         return Categories(tuple(map(spell, levels)), places.fill_null(-1).to_numpy())
+
+    def texts(self, name: str) -> list[str | None]:
+        column = self.frame[name]
+        if column.dtype.is_integer() or column.dtype == pl.String:
+            return with_nulls(column.cast(pl.String)).to_list()
+        return super().texts(name)
 
     def codes(self, name: str) -> Categories:
         return categories_of(self.numbers(name)) if self.has_codes(name) else self.categories(name)
