@@ -19,18 +19,43 @@ from cohortree.runtime import settings, simd_levels
 if TYPE_CHECKING:
     from cohortree.cluster import Distances, Profile, Tree, consistency, distances, linkage, profile
     from cohortree.io import read
-    from cohortree.partition import divide
+    from cohortree.partition import (
+        Agreement,
+        Model,
+        Partition,
+        agreement,
+        divide,
+        kmeans,
+        kmedians,
+        kmedoids,
+        silhouette,
+        twostep,
+    )
     from cohortree.risk import Study, study
+    from cohortree.saving import load
 
 # Loaded on first use, so that importing the package does not wait for NumPy or Polars.
 _LAZY = {
+    "saving": ["load"],
     "cluster": ["Distances", "Profile", "Tree", "consistency", "distances", "linkage", "profile"],
     "io": ["read"],
-    "partition": ["divide"],
+    "partition": [
+        "Agreement",
+        "Model",
+        "Partition",
+        "agreement",
+        "divide",
+        "kmeans",
+        "kmedians",
+        "kmedoids",
+        "silhouette",
+        "twostep",
+    ],
     "risk": ["Study", "study"],
 }
 
 __all__ = [
+    "Agreement",
     "CohortreeError",
     "CohortreeWarning",
     "Distances",
@@ -38,21 +63,30 @@ __all__ = [
     "InputError",
     "InputTypeError",
     "MissingFileError",
+    "Model",
+    "Partition",
     "PlanError",
     "Profile",
     "Study",
     "TooLargeError",
     "Tree",
     "__version__",
+    "agreement",
     "consistency",
     "distances",
     "divide",
+    "kmeans",
+    "kmedians",
+    "kmedoids",
     "linkage",
+    "load",
     "profile",
     "read",
     "settings",
+    "silhouette",
     "simd_levels",
     "study",
+    "twostep",
 ]
 
 

@@ -7,16 +7,7 @@ import pytest
 from scipy.cluster import hierarchy
 
 import cohortree as ct
-
-
-def squares(rows, labels):
-    return sum(((rows[labels == c] - rows[labels == c].mean(0)) ** 2).sum() for c in set(labels))
-
-
-def answers(count, seed=0, columns=12):
-    rng = np.random.default_rng(seed)
-    chances = rng.beta(1.2, 3, (5, columns))[rng.integers(5, size=count)]
-    return (rng.random((count, columns)) < chances).astype(np.uint8)
+from partition.samples import answers, squares
 
 
 def best_gain(rows):

@@ -117,6 +117,8 @@ class Features:
 
 def features(data: object, metric: object = None, given: TableOptions | None = None) -> Features:
     """Pick the columns, make them numbers, leave out the rows that cannot be used, and scale."""
+    if isinstance(data, Features):
+        return data
     options, table = given_options(given or {}, TableOptions), as_table(data)
     exponents = options.pop("p", None), options.pop("r", None)
     asked = None

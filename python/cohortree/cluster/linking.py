@@ -56,7 +56,7 @@ def linkage(
     seed = whole_number(seed, "seed", 0, 2**64 - 1)
     ties = one_of(ties, "tie rule", ("hash", "spss"))
     if isinstance(data, Distances):
-        source, weights = _from_distances(data, metric, given_options(options, TableOptions))
+        source, weights = from_distances(data, metric, given_options(options, TableOptions))
     else:
         source = features(data, metric, options)
         weights = source.weights
@@ -170,7 +170,7 @@ def _link_matrix(condensed: Floats, method: str, settings: dict[str, Any]) -> di
         ) from None
 
 
-def _from_distances(
+def from_distances(
     given: Distances, metric: str | None, options: dict[str, Any]
 ) -> tuple[Features | Distances, Floats | None]:
     """The rows behind the distances if they are known, or else the matrix, with its weights."""

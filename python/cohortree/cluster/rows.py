@@ -1,8 +1,11 @@
 """Which rows take part, what they weigh, and what they are called."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from cohortree.cluster.arrays import Floats, Mask, Places, Values
 from cohortree.cluster.columns import by_column
@@ -39,6 +42,15 @@ def row_names(table: Table, given: object) -> tuple[str, ...] | None:
 def names_of_rows(names: Sequence[str] | None, numbers: Places) -> list[str]:
     """The names of the rows with these numbers, or else the numbers."""
     return [names[number - 1] if names else str(number) for number in numbers.tolist()]
+
+
+def in_place(values: NDArray[Any], used: Mask | None) -> pl.Series:
+    """One value for each row of the input, null for those that were left out."""
+    if used is None:
+        return pl.Series(values)
+    full = np.zeros(len(used), values.dtype)
+    full[used] = values
+    return pl.Series(full).scatter(np.flatnonzero(~used), None)
 
 
 def usable_rows(

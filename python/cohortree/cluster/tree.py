@@ -18,7 +18,7 @@ from cohortree.cluster.features import Features
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.pairs import condensed_distances
 from cohortree.cluster.recipe import Recipe
-from cohortree.cluster.rows import names_of_rows
+from cohortree.cluster.rows import in_place, names_of_rows
 from cohortree.cluster.tables import FrameTable, as_table
 from cohortree.errors import InputError, count
 from cohortree.io import as_frame
@@ -26,6 +26,8 @@ from cohortree.io.names import distinct_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from cohortree.partition.model import Model
 
 
 class CutOptions(TypedDict, total=False):
@@ -191,6 +193,34 @@ class Tree(Dendrogram):
         """The `names` of some leaves."""
         return names_of_rows(self.row_names, self._row_numbers()[leaves])
 
+    def model(
+        self, k: int | None = None, *, rule: str | None = None, **options: Unpack[CutOptions]
+    ) -> "Model":
+        """A rule that gives new rows a cluster of this cut. It need not reproduce the cut.
+
+        Args:
+            k: The cut, as for `cut`.
+            rule: A row goes to the nearest "centroid", the nearest "medoid", or the cluster of the
+                "nearest" clustered row; or it goes down the "splits", each time to the nearer mean.
+                Default: "splits" for `divide`, "nearest" for single linkage, and otherwise
+                "centroid" if the metric is Euclidean, or else "medoid".
+            options: As for `cut`.
+        """
+        from cohortree.partition.tree_models import tree_model
+
+        return tree_model(self, k, rule, dict(options))
+
+    def predict(
+        self,
+        data: object,
+        k: int | None = None,
+        *,
+        rule: str | None = None,
+        **options: Unpack[CutOptions],
+    ) -> pl.Series:
+        """The cluster of each new row, by the rule of `model`."""
+        return self.model(k, rule=rule, **options).predict(data)
+
     def cut_height(self, k: int, min_size: float | None = None) -> float:
         """The height of the highest merge that the cut into `k` clusters keeps."""
         kept = self.n_leaves - cuts.parts_for_count(self, k, min_size)
@@ -328,12 +358,7 @@ class Tree(Dendrogram):
         return row_numbers(self.used, self.n_leaves)
 
     def _in_place(self, by_leaf: NDArray[Any]) -> pl.Series:
-        """One value for each row of the input, null for those that were left out."""
-        if self.used is None:
-            return pl.Series(by_leaf)
-        values = np.zeros(len(self.used), by_leaf.dtype)
-        values[self.used] = by_leaf
-        return pl.Series(values).scatter(np.flatnonzero(~self.used), None)
+        return in_place(by_leaf, self.used)
 
 
 def beside(frame: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:

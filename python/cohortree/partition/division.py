@@ -194,6 +194,12 @@ class DividedTree(Tree):
             return self.complete.is_tied(k, min_size)
         return cuts.tie_at(self.top.tree, parts) is not None
 
+    def parts(
+        self, k: object, height: object, min_size: float | None, style: str | None = None
+    ) -> int:
+        found = self._parts(k, min_size) if height is None else None
+        return found or self.complete.parts(k, height, min_size, style)
+
     def flipped(self, steps: Mask) -> Any:
         return self.complete.flipped(steps)
 

@@ -1,13 +1,32 @@
 """What the methods of this package ask of their input."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
 
-from cohortree.cluster.arguments import whole_number
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from cohortree import _core
+from cohortree.cluster.arguments import given_options, whole_number
+from cohortree.cluster.arrays import (
+    Floats,
+    Indexes,
+    Places,
+    Values,
+    condensed_subset,
+    content_order,
+)
 from cohortree.cluster.features import Features, TableOptions, features
+from cohortree.cluster.linking import from_distances
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.metrics import parse_metric
-from cohortree.errors import InputError, count
+from cohortree.cluster.pairs import condensed_distances, undefined_distance
+from cohortree.cluster.roles import choose_columns
+from cohortree.cluster.tables import Table, vector
+from cohortree.errors import InputError, InputTypeError, count
 
 MAX_STARTS = 100_000
 
@@ -21,6 +40,8 @@ def parse_starts(starts: object, default: int) -> int:
 
 
 def parse_k(k: object, rows: int) -> int:
+    if k is None:
+        raise InputError("Say how many clusters to form, as in k=3. choose_k can suggest a number.")
     if (k := whole_number(k, "k", 1, 2**31 - 1)) > rows:
         raise InputError(f"Cannot form {k:,} clusters from {count(rows, 'row')}.")
     return k
@@ -44,8 +65,104 @@ def coordinates(
     return table
 
 
-def without_none(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """Rows under any measure, as the engine takes them: a table and its measure, or a matrix.
+
+    Attributes:
+        order: Which row each of the engine's is, if they are not in the input's order.
+    """
+
+    source: Features | Distances
+    weights: Floats | None
+    values: Values
+    measure: _core.Measure | None
+    order: Places | None = None
+
+    @classmethod
+    def of(cls, source: Features | Distances, weights: Floats | None) -> Self:
+        if isinstance(source, Distances):
+            return cls(source, weights, source.condensed, None)
+        if not source.needs_matrix:
+            return cls(source, weights, source.values, source.measure())
+        # The engine sees only a matrix, so it is this order that frees it of the input's.
+        order = content_order(source.values, weights)
+        return cls(
+            source, weights, condensed_subset(condensed_distances(source), order), None, order
+        )
+
+    @property
+    def count(self) -> int:
+        return len(self.source.values) if isinstance(self.source, Features) else self.source.n_rows
+
+    @property
+    def divisor(self) -> float:
+        """What the engine's distances are divided by."""
+        table = self.source
+        return table.metric.divisor(table.width) if isinstance(table, Features) else 1.0
+
+    @property
+    def engine_weights(self) -> Floats | None:
+        return None if self.weights is None else self.in_engine_order(self.weights)
+
+    def positions(self, engine_rows: Indexes) -> Places:
+        return engine_rows.astype(np.intp) if self.order is None else self.order[engine_rows]
+
+    def in_engine_order(self, by_row: NDArray[Any]) -> NDArray[Any]:
+        return by_row if self.order is None else by_row[self.order]
+
+    def in_input_order(self, by_row: NDArray[Any]) -> NDArray[Any]:
+        return by_row if self.order is None else by_row[np.argsort(self.order)]
+
+    @contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        """Turns the engine's report of a pair with no distance into an error for the user."""
+        try:
+            yield
+        except _core.UndefinedDistanceError as error:
+            first, second = self.positions(np.array(error.args)).tolist()
+            if isinstance(self.source, Features):
+                raise undefined_distance(self.source, first, second) from None
+            raise InputError(f"Rows {first + 1:,} and {second + 1:,} have no distance.") from None
+
+
+def measured(data: object, metric: str | None, options: TableOptions) -> Measured:
+    if isinstance(data, Distances):
+        return Measured.of(*from_distances(data, metric, given_options(options, TableOptions)))
+    table = features(data, metric, options)
+    return Measured.of(table, table.weights)
+
+
+def without(table: Table, labels: object, options: TableOptions) -> TableOptions:
+    """The options, with the column that holds `labels`, if one does, kept out of those in use."""
+    if not isinstance(labels, str) or options.get("columns") is not None:
+        return options
+    taken = [labels, options.get("weights"), options.get("row_names")]
+    described = [options.get(key) for key in ("kinds", "present", "transform", "column_weights")]
+    return options | {"columns": choose_columns(table, None, taken, described)[0]}
+
+
+def labels_table(labels: Any, name: str, rows: int | None = None) -> Table:
+    """Each row's cluster, or a result that has `labels`, as a table of one column."""
+    if isinstance(found := getattr(labels, "labels", None), pl.Series):
+        labels = found
+    if isinstance(labels, str) or not isinstance(labels, Sized) or getattr(labels, "ndim", 1) != 1:
+        raise InputTypeError(
+            f"{name} must hold each row's cluster, but is {type(labels).__name__}."
+        )
+    return vector(labels, name, len(labels) if rows is None else rows, "row")
+
+
+def label_codes(table: Table, name: str) -> tuple[pl.Series, Places]:
+    """The clusters' names, and each row's place among them. It is -1 for null and for -1."""
+    levels, places = table.categories(name)
+    names = pl.Series(levels, dtype=pl.String)
+    if table.is_numeric(name):
+        if "-1" in levels:
+            places = np.where(places == levels.index("-1"), -1, places)
+        if (whole := names.cast(pl.Int64, strict=False)).null_count() == 0:
+            names = whole
+    return names, places
 
 
 def _require_kernel(kernel: str, metric: object, method: str, kernels: tuple[str, ...]) -> None:

@@ -1,0 +1,81 @@
+"""Rules that give new rows a cluster of a tree's cut."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from cohortree import _core, runtime
+from cohortree.cluster.arguments import one_of
+from cohortree.cluster.arrays import Floats, Indexes
+from cohortree.cluster.features import Features
+from cohortree.cluster.tree import Tree
+from cohortree.errors import InputError
+from cohortree.partition.division import DividedTree
+from cohortree.partition.model import Model, Rule, require_predictable
+
+RULES = ("centroid", "medoid", "nearest", "splits")
+
+_MEDOID_SAMPLE = 4000
+
+
+def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, Any]) -> Model:
+    table = require_predictable(tree.source).unchanged()
+    is_euclidean = table.metric.kernel in ("euclidean", "sqeuclidean")
+    if rule is None:
+        usual = "centroid" if is_euclidean else "medoid"
+        rule = {"divisive": "splits", "single": "nearest"}.get(tree.method, usual)
+    rule = one_of(rule, "rule", RULES)
+    if rule in ("centroid", "splits") and not is_euclidean:
+        raise InputError(
+            f"The {rule} rule needs Euclidean distances, not {table.metric}. Use rule='medoid' or "
+            "rule='nearest'."
+        )
+    if k is not None and not isinstance(k, int | np.integer):
+        raise InputError(f"A model is of one cut, so k must be a whole number, not {k!r}.")
+    labels = tree.cut(k, **options).drop_nulls().to_numpy()
+    if rule == "nearest":
+        rows = _core.sample_rows(runtime.job("Assigning"), table.values, len(labels))[0]
+        references, clusters = table.values[rows].astype(np.float64), labels[rows]
+        return Model(tree.method, "nearest", table.recipe, references, tuple(clusters.tolist()))
+
+    # The branches below min_size all have the number 0, but each is a place of its own.
+    count = int(labels.max())
+    if options.get("min_size") is not None:
+        count = tree.parts(k, options.get("height"), options["min_size"], options.get("style"))
+    parts = tree.cut(count, ties="ignore").drop_nulls().to_numpy().astype(np.uint32) - 1
+    clusters = np.zeros(count, int)
+    clusters[parts] = labels
+    if rule == "medoid":
+        medoids = [_medoid(table, parts == part) for part in range(count)]
+        return Model(
+            tree.method, "medoid", table.recipe, np.array(medoids), tuple(clusters.tolist())
+        )
+    sizes, means, *_ = _core.spread(
+        runtime.job("Assigning"), table.values, parts, count, table.weights
+    )
+    steps = (tuple(sizes.tolist()), _boundaries(tree, count)) if rule == "splits" else ((), ())
+    references = means.reshape(count, -1)
+    return Model(
+        tree.method, cast(Rule, rule), table.recipe, references, tuple(clusters.tolist()), *steps
+    )
+
+
+def _medoid(table: Features, members: Any) -> Floats:
+    values, weights = (
+        table.values[members],
+        None if table.weights is None else table.weights[members],
+    )
+    job, search = (
+        runtime.job("Finding medoids"),
+        {"starts": 1, "sweeps": 2, "sample": _MEDOID_SAMPLE},
+    )
+    row = _core.medoids(job, values, table.measure(), 1, weights=weights, **search)["rows"][0]
+    return np.asarray(values[row], np.float64)
+
+
+def _boundaries(tree: Tree, parts: int) -> tuple[int, ...]:
+    is_in_top = isinstance(tree, DividedTree) and parts <= tree.top.tree.n_leaves
+    splits: Indexes = (cast(DividedTree, tree).top.tree if is_in_top else tree).splits[::-1][
+        : parts - 1
+    ]
+    return tuple((splits.argsort().argsort() + 1).tolist())

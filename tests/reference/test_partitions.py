@@ -1,0 +1,71 @@
+"""Partitions against the output of Stata and SPSS."""
+
+import json
+
+import numpy as np
+import pytest
+
+import cohortree as ct
+
+pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
+
+
+@pytest.fixture
+def case(reference_data):
+    def load(folder, file):
+        folder = reference_data / "classic" / folder
+        return folder / file, json.loads((folder / "expected.json").read_text())
+
+    return load
+
+
+def changes(fit):
+    return fit.history["change"].to_numpy().reshape(-1, fit.k)
+
+
+def test_stata_kmeans_and_kmedians(case):
+    path, stata = case("stata19_linkages", "points.dta")
+    options = {"columns": stata["variables"], "init": "firstk", "metric": "L2"}
+    assert ct.kmeans(path, 3, **options).labels.to_list() == stata["kmeans_k3_firstk"]
+    assert ct.kmedians(path, 3, **options).labels.to_list() == stata["kmedians_k3_firstk"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "file"),
+    [("spss_baseball_kmeans", "Kmeans.sav"), ("spss_protein_centroid", "proteinData.sav")],
+)
+def test_spss_quick_cluster(case, folder, file):
+    path, output = case(folder, file)
+    spss = output.get("quick_cluster", output)
+    fit = ct.kmeans(path, spss["k"], init="spss", columns=output["variables"])
+    for found, name in [
+        (fit.initial_centers, "initial_centers"),
+        (changes(fit), "change_in_centers_by_iteration"),
+        (fit.centers, "final_centers"),
+        (fit.labels.drop_nulls(), "membership"),
+        (fit.distances.drop_nulls(), "distance_to_center"),
+    ]:
+        np.testing.assert_allclose(found, spss[name], atol=1e-11)
+    if "anova" in spss:
+        np.testing.assert_allclose(fit.anova().drop("column"), spss["anova"], rtol=1e-8)
+
+
+def test_spss_quick_cluster_from_the_first_complete_rows(case):
+    path, output = case("spss30_average_missing", "points.csv")
+    spss = output["quick_cluster_noinitial"]["change_in_centers_by_iteration"]
+    np.testing.assert_allclose(changes(ct.kmeans(path, 3, init="noinitial")), spss, atol=1e-12)
+
+
+def test_the_recalled_twostep_table(case):
+    path, recalled = case("spss_carsales_twostep", "car_sales.sav")
+    kinds = dict.fromkeys(recalled["continuous"], "numeric") | {"type": "nominal"}
+    fit = ct.twostep(path, columns=list(kinds), kinds=kinds)
+    assert fit.selection["bic"].to_list() == pytest.approx(recalled["bic_k1_to_15"], abs=5e-4)
+    ratios = recalled["ratio_of_distance_measures_k2_to_15"]
+    assert fit.selection["distance_ratio"][1:].to_list() == pytest.approx(ratios, abs=5e-4)
+    assert sorted(fit.sizes) == sorted(recalled["cluster_sizes"])
+
+
+def test_every_seed_finds_the_best_known_partition_of_iris(case):
+    iris = ct.read(case("stata_iris_stop", "iris.csv")[0]).drop("iris").to_numpy()
+    assert {round(ct.kmeans(iris, 3, seed=seed).loss, 4) for seed in range(100)} == {78.8514}
