@@ -1,4 +1,5 @@
 import html
+import os
 import re
 import subprocess
 import sys
@@ -61,7 +62,7 @@ def default(towns):
 
 def test_without_options_it_says_what_it_chose(default):
     _, result = default
-    for told in ("29 of 30 rows", "Ward", "income, rate, coast.", "named by town", "z-scores"):
+    for told in ("29 of 30 rows", "Ward", "rate, coast (yes/no).", "named by town", "z-scores"):
         assert told in result.stdout
     assert "The cut into 3 clusters is described" in result.stdout
     assert "Set aside 'id' (identifiers), 'town' (names)" in result.stderr
@@ -179,8 +180,10 @@ def test_too_large_a_matrix_is_refused(tmp_path):
     assert "at most 5,000 rows" in invoke("distances", tmp_path / "a.csv").stderr
 
 
-def test_a_summary_waits_for_no_matplotlib(towns):
+def test_a_summary_needs_neither_matplotlib_nor_unicode(towns):
     command = [sys.executable, "-X", "importtime", "-m", "cohortree", "cluster", towns]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    western = os.environ | {"PYTHONIOENCODING": "latin-1"}
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=western)
+    assert "Ward?s linkage" in done.stdout
     assert "cohortree.cluster.tree" in done.stderr
     assert "matplotlib" not in done.stderr

@@ -120,6 +120,12 @@ def test_percent_disagreement_of_categories():
     assert ct.distances(table, "percent disagreement").condensed.tolist() == [0.25, 0.75, 0.75]
 
 
+@pytest.mark.parametrize("slip", ["North", "north.", "ｎｏｒｔｈ"])
+def test_categories_that_look_alike_are_pointed_out(slip):
+    with pytest.warns(ct.CohortreeWarning, match="count as different categories"):
+        ct.distances({"region": ["north", slip, "south", "south"]})
+
+
 @pytest.mark.parametrize("name", ["seuclid", "Anderberg", "Pearson"])
 def test_a_name_with_two_meanings_is_refused(name):
     with pytest.raises(ct.InputError, match="SPSS"):

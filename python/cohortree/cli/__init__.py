@@ -1,5 +1,7 @@
 """The `cohortree` command. Each command imports what it needs when it runs, so help is quick."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -34,4 +36,7 @@ def _options(
 
 
 def main() -> None:
+    # A terminal that lacks a name's letters must not cost the user the results.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     app(prog_name="cohortree")

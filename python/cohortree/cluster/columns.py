@@ -1,5 +1,6 @@
 """What each column is taken for, and how its values become numbers."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -164,7 +165,19 @@ def _levels(table: Table, name: str, kind: str) -> tuple[str, ...]:
             f"The text in column {name!r} has no order of its own. List its values from low to "
             f"high, as in kinds={{{name!r}: ['low', 'mid', 'high']}}."
         )
-    return table.categories(name).levels
+    levels = table.categories(name).levels
+    if not table.has_order(name):
+        _notify_of_lookalikes(name, levels)
+    return levels
+
+
+def _notify_of_lookalikes(name: str, levels: Sequence[str]) -> None:
+    first_spellings: dict[str, str] = {}
+    for level in levels:
+        plain = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+        if (other := first_spellings.setdefault(plain, level)) != level:
+            notify(f"In column {name!r}, {other!r} and {level!r} count as different categories.")
+            return
 
 
 def _present_codes(

@@ -4,11 +4,10 @@ import polars as pl
 
 from cohortree.cluster.recipe import Recipe
 from cohortree.report.blocks import Table
-from cohortree.report.cluster.sentences import joined
+from cohortree.report.cluster.sentences import KINDS, joined
 from cohortree.report.wording import ABSENT, quantity
 
 _MOST_COLUMNS = 100
-_KINDS = {"binary": "yes/no", "asymmetric": "yes/no, two noes ignored"}
 
 
 def columns_table(recipe: Recipe) -> pl.DataFrame:
@@ -52,5 +51,5 @@ def _cell(field: str, value: str | float | None) -> str:
     if value is None:
         return ABSENT
     if isinstance(value, str):
-        return _KINDS.get(value, value) if field == "kind" else value
+        return KINDS[value] if field == "kind" else value
     return quantity(value)

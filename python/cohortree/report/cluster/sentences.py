@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cohortree.cluster import columns
 from cohortree.cluster.arrays import Mask
 from cohortree.cluster.features import Features
 from cohortree.cluster.recipe import Recipe
@@ -11,7 +12,8 @@ from cohortree.errors import count
 _NAMES_SHOWN = 30
 _LINE = 88
 
-SCALINGS = {
+KINDS = {kind: kind for kind in columns.KINDS} | {"binary": "yes/no"}
+_SCALINGS = {
     "z": "z-scores",
     "range": "divided by the range",
     "rescale": "rescaled from 0 to 1",
@@ -45,14 +47,19 @@ def rows_used(rows: int, used: Mask | None, unit: str) -> str:
 
 def scaling(recipe: Recipe) -> str:
     if recipe.scale:
-        return SCALINGS[recipe.scale] + (" within each row" if recipe.scale_by == "row" else "")
+        return _SCALINGS[recipe.scale] + (" within each row" if recipe.scale_by == "row" else "")
     return "the metric’s own" if recipe.scaling else "none"
 
 
 def preparation(table: Features) -> list[str]:
     """The columns that were used, and what was done to them."""
     recipe, naming = table.recipe, table.options.get("row_names")
-    lines = [f"Columns: {joined(recipe.names)}."]
+    names = [
+        c.name + ("" if c.kind == "numeric" else f" ({KINDS[c.kind]})") for c in recipe.columns
+    ]
+    kinds = set(recipe.kinds.values())
+    alike = f"Columns, all {KINDS[recipe.columns[0].kind]}: {joined(recipe.names)}."
+    lines = [alike if len(kinds) == 1 else f"Columns: {joined(names)}."]
     if naming and table.unit == "row":
         lines[0] += f" Rows are named by {naming}."
     if recipe.transforms:
