@@ -1,0 +1,66 @@
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from matplotlib import pyplot
+from typer.testing import CliRunner
+
+import cohortree as ct
+from cohortree.cli import app
+
+pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
+
+
+def page(name):
+    return (Path(__file__).parents[2] / "docs" / name).read_text(encoding="utf-8")
+
+
+def examples(name, language):
+    return "".join(re.findall(f"```{language}\n(.*?)```", page(name), re.DOTALL))
+
+
+@pytest.fixture(autouse=True)
+def towns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    income, rate, coast = np.random.default_rng(0).random((3, 30))
+    frame = pl.DataFrame({"income": income, "rate": rate, "coast": coast > 0.5})
+    frame.insert_column(0, pl.Series("town", [f"Town {n}" for n in range(30)]))
+    frame.write_csv("towns.csv")
+    yield
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("name", ["clustering.md", "measures.md"])
+def test_the_python_examples_run(name):
+    names = {}
+    exec(examples(name, "python"), names)
+    assert names["tree"].n_leaves == 30
+
+
+def test_the_commands_run():
+    for command in examples("clustering.md", "sh").splitlines():
+        assert CliRunner().invoke(app, shlex.split(command)[1:]).exit_code == 0, command
+    for file in Path("results").glob("*.csv"):
+        assert f"`{file.name}`" in page("clustering.md")
+
+
+def test_every_translation_runs():
+    data = pl.DataFrame(np.random.default_rng(0).random((20, 3)), list("xyz"))
+    distances = ct.distances(data)
+    names = {"ct": ct, "data": data, "tree": ct.linkage(data), "w": [1, 2, 3]}
+    names |= {"matrix": distances.square(), "y": distances.condensed}
+    names["answers"] = {"a": [1, 0, 1], "b": [0, 1, 1]}
+    calls = re.findall(r"\| `((?:ct|tree)\.[^`]*)` \|", page("migrating.md"))
+    assert len(calls) > 30
+    for call in calls:
+        eval(call, names)
+
+
+def test_every_choice_is_documented():
+    for name in (*ct.cluster.METRICS, *ct.cluster.SCALES, *ct.cluster.KINDS):
+        assert f"`{name}`" in page("measures.md")
+    for name in ct.cluster.METHODS:
+        assert f"`{name}`" in page("clustering.md")
