@@ -33,6 +33,14 @@ if TYPE_CHECKING:
     )
     from cohortree.risk import Study, study
     from cohortree.saving import load
+    from cohortree.trends import (
+        ClusteredTrends,
+        Trends,
+        adjusted_rates,
+        cluster_trends,
+        compress_groups,
+        joinpoint,
+    )
 
 # Loaded on first use, so that importing the package does not wait for NumPy or Polars.
 _LAZY = {
@@ -52,10 +60,19 @@ _LAZY = {
         "twostep",
     ],
     "risk": ["Study", "study"],
+    "trends": [
+        "ClusteredTrends",
+        "Trends",
+        "adjusted_rates",
+        "cluster_trends",
+        "compress_groups",
+        "joinpoint",
+    ],
 }
 
 __all__ = [
     "Agreement",
+    "ClusteredTrends",
     "CohortreeError",
     "CohortreeWarning",
     "Distances",
@@ -70,11 +87,16 @@ __all__ = [
     "Study",
     "TooLargeError",
     "Tree",
+    "Trends",
     "__version__",
+    "adjusted_rates",
     "agreement",
+    "cluster_trends",
+    "compress_groups",
     "consistency",
     "distances",
     "divide",
+    "joinpoint",
     "kmeans",
     "kmedians",
     "kmedoids",

@@ -203,3 +203,18 @@ def sample_rows(
 def nearest_centers(
     job: Job, table: _Table, centers: _Floats, *, cityblock: bool = False
 ) -> tuple[_Indexes, _Floats]: ...
+
+# Each cohort's first row, then x by row, and values and weights by row and series.
+_Cohorts: TypeAlias = tuple[list[int], _Floats, _Floats, _Floats]
+_Tables: TypeAlias = dict[str, dict[str, _Floats]]
+
+MAX_JOINPOINTS: int
+MAX_TREND_GROUPS: int
+
+def check_search(len: int, options: object) -> None: ...
+def fit_trends(job: Job, cohorts: _Cohorts, options: object, region_factors: _Floats) -> _Tables:
+    """`options` is a `trends.options.Options`. A cohort that cannot be fitted has no rows."""
+
+def cluster_groups(job: Job, cohorts: _Cohorts, options: object) -> _Tables: ...
+def compare_trends(job: Job, cohorts: _Cohorts, options: object) -> _Tables: ...
+def compress_groups(counts: _Floats, min_count: float, rule: str) -> list[int]: ...

@@ -95,6 +95,8 @@ _IN_MESSAGES = "|".join(
         *_PLAIN[3:],
         *("columns", "kinds", "present", "column_weights", "transform", "method", "treat_as"),
         *("min_size", "k", "height", "style", "order", "describe", "cut_ties"),
+        *("x", "rate", "se", "count", "population", "by", "age", "standard", "labels", "combine"),
+        *("exclude", "min_count", "model", "variance", "zeros", "jump", "ratio", "compare"),
     ]
 )
 _PYTHON_SPELLINGS = [

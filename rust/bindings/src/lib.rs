@@ -6,6 +6,9 @@ mod job;
 mod partition;
 mod resample;
 mod table;
+mod trend;
+mod trend_groups;
+mod trend_input;
 mod validity;
 
 #[pyo3::pymodule]
@@ -30,10 +33,16 @@ mod _core {
     #[pymodule_export]
     use crate::table::summarize_columns;
     #[pymodule_export]
+    use crate::trend::{check_search, fit_trends};
+    #[pymodule_export]
+    use crate::trend_groups::{cluster_groups, compare_trends, compress_groups};
+    #[pymodule_export]
     use crate::validity::{sample_rows, silhouette, spread};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("MAX_JOINPOINTS", cohortree_core::trend::MAX_JOINPOINTS)?;
+        module.add("MAX_TREND_GROUPS", cohortree_core::trend::MAX_GROUPS)?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -8,6 +8,7 @@ pub mod partition;
 mod random;
 pub mod resample;
 pub mod runtime;
+pub mod trend;
 pub mod validity;
 
 pub use error::{Error, Result};

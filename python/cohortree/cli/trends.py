@@ -1,0 +1,186 @@
+"""`cohortree trends`."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import cohortree
+from cohortree.cli import table_options as table
+from cohortree.cli.options import Out, Quiet, Threads
+from cohortree.cli.table_options import option
+from cohortree.cli.terminal import running, say, show_table
+from cohortree.errors import InputError
+
+_COLUMNS, _GROUPS, _CLUSTERING = "Columns", "Age groups", "Clustering (with --group)"
+_MODEL, _INTERVALS = "Model", "Intervals and tests"
+_CLUSTERING_ONLY = ("min_count", "compress", "max_clusters", "preview")
+_TRENDS_ONLY = ("rate", "se", "age", "compare")
+_NOT_PASSED = ("file", "preview", "nci", "dask", "out", "threads", "quiet")
+_MAX_ROWS = 40
+
+
+def trends(
+    context: typer.Context,
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="A table, a CDC WONDER export or a SEER*Stat .dic."),
+    ],
+    x: Annotated[str | None, option(_COLUMNS, "COLUMN", "The years.", "year")] = None,
+    rate: Annotated[str | None, option(_COLUMNS, "COLUMN", "The rates to model.")] = None,
+    se: Annotated[str | None, option(_COLUMNS, "COLUMN", "Their standard errors.")] = None,
+    count: Annotated[str | None, option(_COLUMNS, "COLUMN", "The cases.")] = None,
+    population: Annotated[str | None, option(_COLUMNS, "COLUMN", "The people at risk.")] = None,
+    by: Annotated[list[str] | None, option(_COLUMNS, "A,B", "What tells cohorts apart.")] = None,
+    age: Annotated[str | None, option(_COLUMNS, "COLUMN", "Adjust over these ages.")] = None,
+    group: Annotated[str | None, option(_COLUMNS, "COLUMN", "Cluster these groups.")] = None,
+    standard: Annotated[
+        str | None,
+        option(
+            _GROUPS,
+            "NAME",
+            "us2000, who, segi, europe1976, europe2013, pooled, a column or a file.",
+            "us2000",
+        ),
+    ] = None,
+    labels: Annotated[list[str] | None, option(_GROUPS, "OLD=NEW", "Rename a group.")] = None,
+    combine: Annotated[list[str] | None, option(_GROUPS, "AGES", "Add up ages, as 0-14.")] = None,
+    exclude: Annotated[list[str] | None, option(_GROUPS, "GROUP", "Leave a group out.")] = None,
+    order: Annotated[list[str] | None, option(_GROUPS, "A,B", "The order, if not ages.")] = None,
+    min_count: Annotated[
+        float | None, option(_CLUSTERING, "N", "Merge groups up to this yearly count.", "1")
+    ] = None,
+    compress: Annotated[
+        str | None, option(_CLUSTERING, "RULE", "forward, backward or finest.", "forward")
+    ] = None,
+    preview: Annotated[
+        bool,
+        typer.Option(
+            "--preview", help="Show the merged groups; fit nothing.", rich_help_panel=_CLUSTERING
+        ),
+    ] = False,
+    max_clusters: Annotated[int | None, option(_CLUSTERING, "N", "The most clusters.")] = None,
+    madwd: Annotated[
+        float | None, option(_CLUSTERING, "POINTS", "The least APC difference between clusters.")
+    ] = None,
+    model: Annotated[str | None, option(_MODEL, "NAME", "log or linear.", "log")] = None,
+    variance: Annotated[
+        str | None, option(_MODEL, "NAME", "se, poisson, binomial or constant.", "by the columns")
+    ] = None,
+    per: Annotated[float | None, option(_MODEL, "N", "What rates are per.", "100000")] = None,
+    zeros: Annotated[str | None, option(_MODEL, "POLICY", "half, omit or refuse.", "half")] = None,
+    min_joinpoints: Annotated[int | None, option(_MODEL, "N", "The fewest to try.", "0")] = None,
+    max_joinpoints: Annotated[
+        int | None, option(_MODEL, "N", "The most to try.", "up to 7, by the years")
+    ] = None,
+    min_end: Annotated[int | None, option(_MODEL, "N", "Years beyond a joinpoint.", "2")] = None,
+    min_between: Annotated[int | None, option(_MODEL, "N", "Years between two.", "2")] = None,
+    select: Annotated[
+        str | None, option(_MODEL, "NAME", "wbic, bic, bic3 or permutation.", "wbic")
+    ] = None,
+    segment_madwd: Annotated[
+        float | None, option(_MODEL, "POINTS", "The least APC difference between segments.")
+    ] = None,
+    autocorrelation: Annotated[str | None, option(_MODEL, "RHO", "A number, or estimate.")] = None,
+    jump: Annotated[float | None, option(_MODEL, "YEAR", "The last year of an old coding.")] = None,
+    ratio: Annotated[float | None, option(_MODEL, "N", "The jump's known ratio.")] = None,
+    ratio_se: Annotated[float | None, option(_MODEL, "N", "Its standard error.")] = None,
+    intervals: Annotated[
+        str | None, option(_INTERVALS, "KIND", "empirical or parametric.", "empirical")
+    ] = None,
+    confidence: Annotated[float | None, option(_INTERVALS, "LEVEL", "Their level.", "0.95")] = None,
+    ranges: Annotated[
+        list[str] | None, option(_INTERVALS, "FROM-TO", "Also give the AAPC over these years.")
+    ] = None,
+    compare: Annotated[
+        str | None, option(_INTERVALS, "COLUMN", "Test its cohorts in pairs for equal trends.")
+    ] = None,
+    jump_errors: Annotated[str | None, option(_INTERVALS, "KIND", "nci or full.", "nci")] = None,
+    resamples: Annotated[int | None, option(_INTERVALS, "N", "For intervals.", "5001")] = None,
+    permutations: Annotated[int | None, option(_INTERVALS, "N", "For each test.", "4499")] = None,
+    alpha: Annotated[float | None, option(_INTERVALS, "LEVEL", "Of the tests.", "0.05")] = None,
+    seed: Annotated[int | None, option(_INTERVALS, "N", "Starts the resamples.", "0")] = None,
+    separator: table.Separator = None,
+    decimal: table.Decimal = None,
+    encoding: table.Encoding = None,
+    header_row: table.HeaderRow = None,
+    sheet: table.Sheet = None,
+    out: Out = None,
+    nci: Annotated[bool, typer.Option("--nci", help="Also write tables in NCI's layout.")] = False,
+    dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
+    threads: Threads = None,
+    quiet: Quiet = False,
+) -> None:
+    """Fit joinpoint trends to rates, or cluster age groups by their trends.
+
+    Example: cohortree trends cancer.csv --group age --out results
+    """
+    with running(threads=threads, quiet=quiet), table.speaking_of_options():
+        from cohortree.executors import dask_executor
+        from cohortree.report.trends import summary
+
+        _check_together(context.params)
+        arguments = _arguments(context.params)
+        if preview:
+            lines, shown = summary.preview(file, arguments, out)
+            page = None
+        else:
+            analyze = cohortree.cluster_trends if group else cohortree.joinpoint
+            with dask_executor(dask) as executor:
+                result = analyze(file, executor=executor, **arguments)
+            lines, shown = summary.summary(result)
+            page = result.save(out, nci=nci) if out else None
+    if not quiet:
+        for line in [*lines, ""]:
+            say(line)
+        show_table(*summary.plain(shown, _MAX_ROWS))
+        if not preview:
+            say()
+            say(f"Report: {page}" if out else "Add --out DIR to write the report and all tables.")
+
+
+def _check_together(given: Mapping[str, Any]) -> None:
+    for name in _TRENDS_ONLY if given["group"] else _CLUSTERING_ONLY:
+        if given[name] is not None and given[name] is not False:
+            relation = "does not go with" if given["group"] else "needs"
+            raise InputError(f"--{name.replace('_', '-')} {relation} --group.")
+    if given["nci"] and not given["out"]:
+        raise InputError("--nci needs --out.")
+
+
+def _arguments(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The Python function's keywords."""
+    arguments = {
+        name: value
+        for name, value in given.items()
+        if name not in _NOT_PASSED and value not in (None, (), [])
+    } | table.reading_options(given)
+    for name in arguments.keys() & {"by", "combine", "exclude", "order", "ranges"}:
+        arguments[name] = [part for text in given[name] for part in _listed(text)]
+    if "ranges" in arguments:
+        arguments["ranges"] = [_range(text) for text in arguments["ranges"]]
+    if "labels" in arguments:
+        arguments["labels"] = dict(map(_renaming, given["labels"]))
+    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", arguments.get("autocorrelation", "")):
+        arguments["autocorrelation"] = float(arguments["autocorrelation"])
+    return arguments
+
+
+def _listed(text: str) -> list[str]:
+    """Splits at commas, but not inside brackets, as in "Race recode (W, B, AI, API)"."""
+    return [part.strip() for part in re.split(r",(?![^(\[]*[)\]])", text) if part.strip()]
+
+
+def _range(text: str) -> tuple[float, float]:
+    if not (ends := re.fullmatch(r"(-?\d+(?:\.\d+)?) ?[-–:] ?(-?\d+(?:\.\d+)?)", text)):
+        raise InputError(f"--ranges takes years such as 2010-2019, not {text!r}.")
+    return float(ends[1]), float(ends[2])
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    # The sign in "<=4" belongs to its label.
+    if not (names := re.fullmatch(r"(.*?[^<>])=(.+)", text)):
+        raise InputError(f"--labels takes an old and a new label, as in 1=0-4, not {text!r}.")
+    return names[1].strip(), names[2].strip()

@@ -1,0 +1,159 @@
+"""The sections of the reports on trends, in order."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from cohortree.errors import count
+from cohortree.report import axes
+from cohortree.report.blocks import (
+    Aside,
+    Block,
+    Bullets,
+    Code,
+    Details,
+    Figure,
+    Paragraph,
+    Section,
+    Table,
+)
+from cohortree.report.document import Report
+from cohortree.report.trends import figures, sentences, tables
+from cohortree.report.trends.curves import Curve, curves, pick
+from cohortree.runtime import report_progress
+from cohortree.trends import ClusteredTrends, Trends
+from cohortree.trends.cohorts import cohort_name
+
+_PANELS_A_FIGURE, _MAX_PANELS, _MAX_MAPS = 12, 60, 6
+_MARKS = (
+    "Dots are observed values, and are hollow if changed or left out. Diamonds are joinpoints. "
+    "Each segment's annual change is given in order; * means that its interval leaves out zero."
+)
+_MAP = (
+    "Each row is one group's own joinpoint model, and dark lines part the clusters. "
+    "* means that the parametric interval leaves out zero."
+)
+
+
+def trends_report(trends: Trends, nci: bool) -> Report:
+    fitted = pick(trends, None)
+    shown = curves(trends, fitted.head(_MAX_PANELS))
+    drawn: list[Block] = []
+    if len(shown) <= figures.MAX_TOGETHER:
+        drawn.append(_together("trends", "Observed values and fitted trends", trends, shown))
+    if len(shown) > 1:
+        drawn += _panels("cohorts", "Each cohort", trends, shown)
+    sections = [
+        _findings(trends, sentences.findings(trends, trends.keys)),
+        Section("Trends", [*drawn, *_left_undrawn(fitted.height, _MAX_PANELS)]),
+        _estimates(trends),
+        Section("Methods", _methods(trends)),
+    ]
+    files = dict(trends.tables) | _nci(trends, nci)
+    return Report("Joinpoint trends", sentences.subject(trends), sections, files)
+
+
+def clusters_report(result: ClusteredTrends, nci: bool) -> Report:
+    trends, fitted = result.trends, pick(result, None)
+    drawn: list[Block] = []
+    for number, cohort in enumerate(fitted.head(_MAX_MAPS).iter_slices(1), 1):
+        drawn += _cluster_figures(result, cohort, f"_{number}" if result.keys else "")
+    found = sentences.partitions(result) + sentences.findings(trends, [*result.keys, "groups"])
+    choice = [tables.selection(result), tables.differences(result)]
+    sections = [
+        _findings(result, found),
+        Section("Clusters", [*drawn, *_left_undrawn(fitted.height, _MAX_MAPS)]),
+        _estimates(trends, *_filled(tables.failures(trends, "cluster_cohorts"))),
+        Section("Choice of clusters", _filled(*choice, tables.compression(result.compression))),
+        Section("Methods", [Paragraph(sentences.CLUSTERING), *_methods(trends)]),
+    ]
+    files = {**trends.tables, "cluster_cohorts": trends.cohorts, **result.tables}
+    files |= {"group_segments": result.group_trends.segments} | _nci(trends, nci)
+    title = f"Trends by cluster of {result.setup.columns.group}"
+    return Report(title, sentences.subject(trends), sections, files)
+
+
+def _findings(result: Trends | ClusteredTrends, found: list[str]) -> Section:
+    blocks: list[Block] = [Bullets(found)]
+    if result.setup.notices:
+        blocks.append(Aside("Notices", result.setup.notices))
+    if failures := _filled(tables.failures(result)):
+        blocks.append(Details("Cohorts that could not be fitted", failures))
+    return Section("Findings", blocks)
+
+
+def _estimates(trends: Trends, *more: Block) -> Section:
+    shown = [tables.segments(trends), tables.joinpoints(trends), tables.averages(trends)]
+    optional = {"jumps": tables.jumps, "comparisons": tables.comparisons}
+    shown += [table(trends) for name, table in optional.items() if name in trends.tables]
+    return Section("Estimates", [*_filled(*shown), *more])
+
+
+def _methods(trends: Trends) -> list[Block]:
+    choice = [tables.models(trends), *([tables.tests(trends)] if "tests" in trends.tables else [])]
+    return [
+        Paragraph(" ".join(sentences.methods(trends))),
+        Code(trends.setup.call),
+        Details("How the number of joinpoints was chosen", _filled(*choice)),
+    ]
+
+
+def _cluster_figures(result: ClusteredTrends, cohort: pl.DataFrame, suffix: str) -> list[Block]:
+    name = f": {cohort_name(cohort.select(result.keys).row(0))}" if result.keys else ""
+    trends, shown = result.trends, figures.cluster_curves(result, cohort)
+    alt = f"Map of annual percent change. The clusters are {', '.join(c.name for c in shown)}."
+    title = f"Annual percent change by group and year{name}"
+    drawn: list[Block] = [
+        _figure(f"map{suffix}", title, figures.apc_map(result, cohort), alt, _MAP),
+        _together(f"clusters{suffix}", f"The clusters' standardized rates{name}", trends, shown),
+    ]
+    if len(shown) > 1:
+        drawn += _panels(f"each_cluster{suffix}", f"Each cluster{name}", trends, shown)
+    return drawn
+
+
+def _together(name: str, title: str, trends: Trends, shown: Sequence[Curve]) -> Figure:
+    has_bars = len(shown) == 1 and trends.setup.options.variance != "constant"
+    note = _MARKS + " Bars are one standard error." * has_bars
+    return _figure(name, title, figures.together(trends, shown), _described(shown), note)
+
+
+def _panels(name: str, title: str, trends: Trends, shown: Sequence[Curve]) -> list[Block]:
+    starts = range(0, min(len(shown), _MAX_PANELS), _PANELS_A_FIGURE)
+    pages = [shown[start : start + _PANELS_A_FIGURE] for start in starts]
+    return [
+        _figure(
+            f"{name}_{number}" if len(pages) > 1 else name,
+            f"{title}, on its own scale" + f" ({number} of {len(pages)})" * (len(pages) > 1),
+            figures.panels(trends, page),
+            _described(page),
+            _MARKS,
+        )
+        for number, page in enumerate(pages, 1)
+    ]
+
+
+def _figure(name: str, title: str, drawing: figures.Drawing, alt: str, note: str) -> Figure:
+    report_progress("Drawing")
+    return Figure(name, title, axes.svg(drawing[0], name, drawing[1]), alt, note)
+
+
+def _described(shown: Sequence[Curve]) -> str:
+    changes = (f"{curve.name} {', '.join(curve.changes())}".strip() for curve in shown)
+    return f"Points and fitted segments. Annual changes: {'; '.join(changes)}."
+
+
+def _left_undrawn(cohorts: int, drawn: int) -> list[Block]:
+    text = (
+        f"The first {drawn} of {count(cohorts, 'cohort')} are drawn. The CSV files hold them all."
+    )
+    return [Paragraph(text)] if cohorts > drawn else []
+
+
+def _filled(*shown: Table) -> list[Block]:
+    return [table for table in shown if table.rows]
+
+
+def _nci(trends: Trends, wanted: bool) -> dict[str, pl.DataFrame]:
+    exports = trends.nci_tables() if wanted else {}
+    return {f"nci.Export.{name}": table for name, table in exports.items()}

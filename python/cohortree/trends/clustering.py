@@ -1,0 +1,136 @@
+"""`cluster_trends` and `compress_groups`."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Unpack
+
+import polars as pl
+
+from cohortree.cluster.arguments import given_options, whole_number
+from cohortree.errors import InputError
+from cohortree.trends import compression
+from cohortree.trends.columns import choose_columns
+from cohortree.trends.counts import read_grouped
+from cohortree.trends.fitting import (
+    RateOptions,
+    TrendOptions,
+    fit_tables,
+    open_dataset,
+    tell_failures,
+)
+from cohortree.trends.groups import MAX_GROUPS
+from cohortree.trends.observations import observe, settle
+from cohortree.trends.options import Options, not_negative
+from cohortree.trends.partitions import choose, find_partitions
+from cohortree.trends.result import ClusteredTrends, Setup, Trends
+
+MIN_COUNT = 1
+COMPRESS = "forward"
+
+
+def cluster_trends(
+    data: object,
+    x: str | None = None,
+    *,
+    group: str = "age",
+    count: str | None = None,
+    population: str | None = None,
+    by: str | Iterable[str] | None = None,
+    min_count: float = MIN_COUNT,
+    compress: str = COMPRESS,
+    max_clusters: int | None = None,
+    madwd: float | None = None,
+    executor: Executor | None = None,
+    **options: Unpack[TrendOptions],
+) -> ClusteredTrends:
+    """Cut ordered groups into clusters of neighbors with parallel trends, and model each cluster.
+
+    The arguments that are not listed here are those of `joinpoint`.
+
+    Args:
+        group: The column of age groups, or of any ordered groups.
+        min_count: Neighbors are first merged until every count is at least this in every year.
+        compress: How they are merged: a low group joins the one before it ("forward") or after
+            it ("backward"), or groups are gathered until they have enough ("finest").
+        max_clusters: The most clusters to consider. Default: one for each group.
+        madwd: Clusters are dropped until neighbors' APCs differ by this many points on average.
+    """
+    given = given_options(options, TrendOptions)
+    checked = Options.checked(given)
+    _refuse_unsupported(checked)
+    most = MAX_GROUPS
+    if max_clusters is not None:
+        most = whole_number(max_clusters, "max_clusters", 1, MAX_GROUPS)
+    least_difference = 0.0 if madwd is None else not_negative(madwd, "madwd")
+    dataset = open_dataset(data, given)
+    columns = choose_columns(dataset, by, x=x, group=group, count=count, population=population)
+    checked = settle(checked, columns, dataset)
+    counts, groups, standard = read_grouped(dataset, columns, given)
+    merged = compression.compress(counts, groups, min_count, compress)
+    if any(len(members) > 1 for own in merged.members for members in own):
+        dataset.notify(
+            f"Merged neighboring groups ({compress}) until every count was at least {min_count:g} "
+            "in every year. The compression table shows them."
+        )
+    partitions = find_partitions(merged, checked, most, executor)
+    tell_failures(dataset, counts.rows, partitions.failures)
+    chosen, differences = choose(partitions, least_difference, checked, executor)
+
+    clusters = partitions.runs.of(chosen)
+    final = fit_tables(observe(clusters.rates(checked), checked), checked, executor, dataset)
+    quick = replace(checked, intervals="parametric", ranges=())
+    alone = fit_tables(observe(clusters.singles().rates(quick), quick), quick, executor, None)
+    tables = {
+        "cohorts": partitions.cohorts(chosen),
+        "groups": clusters.membership(counts, groups, dataset.frame[columns.group or group]),
+        "clusters": clusters.table(),
+        "selection": partitions.selection(chosen),
+        "partitions": partitions.runs.table(),
+        "differences": differences,
+        "compression": merged.table(),
+    }
+    own = {"min_count": min_count, "compress": compress, "max_clusters": max_clusters}
+    given |= own | {"madwd": madwd}
+    setup = Setup.of("cluster_trends", dataset, columns, checked, given, standard)
+    return ClusteredTrends(
+        tables, setup, Trends(final, setup), Trends(alone, replace(setup, options=quick))
+    )
+
+
+def compress_groups(
+    data: object,
+    x: str | None = None,
+    *,
+    group: str = "age",
+    count: str | None = None,
+    population: str | None = None,
+    by: str | Iterable[str] | None = None,
+    min_count: float = MIN_COUNT,
+    compress: str = COMPRESS,
+    **options: Unpack[RateOptions],
+) -> pl.DataFrame:
+    """The merged groups that `cluster_trends` would start from, without fitting anything.
+
+    Gives the `by` columns, the label of the merged `groups` and how many were `merged`, their
+    least, mean and greatest yearly count, and the `reason` why a cohort cannot be used.
+    """
+    given = given_options(options, RateOptions)
+    dataset = open_dataset(data, given)
+    columns = choose_columns(dataset, by, x=x, group=group, count=count, population=population)
+    counts, groups, _ = read_grouped(dataset, columns, given)
+    return compression.compress(counts, groups, min_count, compress).table()
+
+
+def _refuse_unsupported(options: Options) -> None:
+    unsupported = {
+        "model": not options.is_log,
+        "variance": options.variance not in (None, "se"),
+        "autocorrelation": options.rho != 0,
+        "jump": options.jump is not None,
+    }
+    for name, is_set in unsupported.items():
+        if is_set:
+            raise InputError(
+                f"Clustering takes no {name}: it fits log-linear models to independent counts."
+            )

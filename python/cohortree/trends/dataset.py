@@ -1,0 +1,84 @@
+"""A table of trend data, with what is known about its columns."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from cohortree.errors import InputError, notify
+from cohortree.io import as_numbers, match_columns
+from cohortree.trends.ages import names_ages
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+# What publishers print in place of a number that they withhold or cannot compute.
+_WITHHELD = (
+    r"(?i)^\s*(suppressed|unreliable|not applicable|not available|missing|masked|withheld"
+    r"|[*^~#:x.–—-]+|(<=?|≤)\s*\d+)\s*$"
+)
+
+
+@dataclass(eq=False)
+class Dataset:
+    """The input of one analysis.
+
+    Attributes:
+        where: Names the table in messages.
+        files: The files that were read.
+        x: The column of time, if the format says which it is.
+        variables: The other classifying columns, if the format says which they are.
+        per: The population that its rates refer to, if the format says.
+        notices: What there is to know about the analysis so far.
+    """
+
+    frame: pl.DataFrame
+    where: str = "the data"
+    files: tuple[Path, ...] = ()
+    x: str | None = None
+    variables: tuple[str, ...] = ()
+    per: float | None = None
+    notices: list[str] = field(default_factory=list)
+
+    def notify(self, message: str) -> None:
+        if message not in self.notices:
+            self.notices.append(message)
+            notify(message)
+
+    def column(self, name: str) -> str:
+        """The table's spelling of a name. "age" stands for an export's only age variable."""
+        ages = [variable for variable in self.variables if names_ages(variable)]
+        if name == "age" and len(ages) == 1:
+            return ages[0]
+        return match_columns([name], self.frame.columns, self.where)[0]
+
+    def numbers(self, name: str, *, signed: bool = False) -> Floats:
+        """A column with NaN for what is missing or withheld."""
+        column = self.frame[name]
+        if not column.dtype.is_numeric():
+            column = without_withheld(column)
+        values: Floats = as_numbers(column, self.where).cast(pl.Float64).to_numpy()
+        self.refuse(name, np.isinf(values), "which is not finite")
+        if not signed:
+            self.refuse(name, values < 0, "which is negative")
+        return values
+
+    def refuse(self, name: str, bad: Flags, reason: str) -> None:
+        """Raise an error that names the first bad row, if there is one."""
+        if bad.any():
+            row = int(bad.argmax())
+            shown = "nothing" if (value := self.frame[name][row]) is None else repr(value)
+            raise InputError(
+                f"Column {name!r} of {self.where} holds {shown} in row {row + 1:,}, {reason}."
+            )
+
+
+def without_withheld(column: pl.Series) -> pl.Series:
+    """Text with null for marks such as "Suppressed", "*" and "<5"."""
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    text = column.cast(pl.String)
+    return text.set(text.str.contains(_WITHHELD).fill_null(False), None)

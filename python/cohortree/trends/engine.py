@@ -1,0 +1,91 @@
+"""Calls to the Rust engine, on this process's threads or shared out through an executor."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from cohortree import _core
+from cohortree.executors import gather
+from cohortree.runtime import job
+from cohortree.trends.dataset import Floats, Indexes
+from cohortree.trends.options import Options
+
+Table = dict[str, Floats]
+Tables = dict[str, Table]
+Kernel = Callable[["Batch", Options], Tables]
+
+# Enough parts to keep a cluster of machines evenly busy, and few enough to be cheap to send.
+_MAX_PARTS = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Cohorts one after another. `values` and `weights` have a column for each of their series."""
+
+    offsets: Indexes
+    x: Floats
+    values: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def part(self, first: int, stop: int) -> "Batch":
+        offsets = self.offsets[first : stop + 1]
+        rows = slice(offsets[0], offsets[-1])
+        return Batch(offsets - offsets[0], self.x[rows], self.values[rows], self.weights[rows])
+
+    def arrays(self) -> tuple[list[int], Floats, Floats, Floats]:
+        x, values, weights = (
+            np.require(a, float, ["C", "A"]) for a in (self.x, self.values, self.weights)
+        )
+        return self.offsets.tolist(), x, values, weights
+
+
+def fit(batch: Batch, options: Options) -> Tables:
+    factors = _region_factors(np.diff(batch.offsets), options)
+    return _core.fit_trends(job("Fitting"), batch.arrays(), options, factors)
+
+
+def cluster(batch: Batch, options: Options) -> Tables:
+    return _core.cluster_groups(job("Clustering"), batch.arrays(), options)
+
+
+def compare(batch: Batch, options: Options) -> Tables:
+    return _core.compare_trends(job("Comparing"), batch.arrays(), options)
+
+
+def run(kernel: Kernel, batch: Batch, options: Options, executor: Executor | None) -> Tables:
+    """The kernel's tables. A cohort's results depend on no other, so any split gives the same."""
+    if executor is None:
+        return kernel(batch, options)
+    _core.check_search(int(np.diff(batch.offsets).max(initial=0)), options)
+    edges = np.linspace(0, len(batch), min(max(len(batch), 1), _MAX_PARTS) + 1).astype(int)
+    tasks = [(batch.part(*ends), options) for ends in pairwise(edges)]
+    parts = [
+        {name: _shifted(table, first) for name, table in part.items()}
+        for part, first in zip(gather(executor, kernel, tasks, "Fitting"), edges, strict=False)
+    ]
+    return {
+        name: {column: np.concatenate([part[name][column] for part in parts]) for column in table}
+        for name, table in parts[0].items()
+    }
+
+
+def _shifted(table: Table, first: int) -> Table:
+    return table | {"cohort": table["cohort"] + first} if "cohort" in table else table
+
+
+def _region_factors(lengths: Indexes, options: Options) -> Any:
+    """By cohort and joinpoints: the sum of squares of their confidence region, over the least."""
+    from scipy.special import fdtri
+
+    distinct, position = np.unique(lengths, return_inverse=True)
+    joinpoints = np.arange(_core.MAX_JOINPOINTS + 1)
+    df = np.maximum(distinct[:, None] - 2 * joinpoints - 2, 1)
+    factors = 1 + joinpoints / df * fdtri(np.maximum(joinpoints, 1), df, options.confidence)
+    return factors[position]

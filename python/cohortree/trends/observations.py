@@ -1,0 +1,221 @@
+"""From rates and counts to the values and weights of a regression, with every exception noted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from cohortree.errors import InputError, count
+from cohortree.trends.cohorts import Rows, arrange_rows, some, year
+from cohortree.trends.columns import Columns
+from cohortree.trends.dataset import Dataset, Flags, Floats
+from cohortree.trends.engine import Batch
+from cohortree.trends.options import Options
+
+PER = 100_000.0
+HALF = 0.5
+# Past these, the sums of squares lose the precision that the search relies on.
+_MAX_WEIGHT_RATIO, _MAX_MAGNITUDE = 1e10, 1e60
+
+UNKNOWN = "left out: missing or suppressed"
+NO_ERROR = "left out: no standard error"
+ZERO = "left out: zero"
+HALVED = "count moved by 0.5"
+RESCALED = "multiplied by the ratio"
+_NOTES = pl.Series([None, RESCALED, HALVED, ZERO, NO_ERROR, UNKNOWN], dtype=pl.String)
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    """What the input gives for each of its rows. NaN is unknown."""
+
+    rows: Rows
+    rate: Floats | None
+    se: Floats | None
+    cases: Floats | None
+    people: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """What is fitted.
+
+    Attributes:
+        observed: The rate, count or proportion.
+        se: Its standard error, or NaN if the variance is constant.
+        values: `observed` on the model's scale.
+        used: The rows that are fitted.
+        notes: What is special about each row.
+        failures: Why a cohort cannot be fitted, by its position.
+    """
+
+    rows: Rows
+    observed: Floats
+    se: Floats
+    values: Floats
+    weights: Floats
+    used: Flags
+    notes: pl.Series
+    failures: dict[int, str]
+
+    def batch(self) -> Batch:
+        rows, used = self.rows.take(self.used), self.used
+        return Batch(rows.offsets(), rows.x, self.values[used, None], self.weights[used, None])
+
+
+def read_counts(dataset: Dataset, columns: Columns) -> tuple[Floats | None, Floats | None]:
+    cases = dataset.numbers(columns.count) if columns.count else None
+    people = dataset.numbers(columns.population) if columns.population else None
+    if columns.population and cases is not None:
+        dataset.refuse(columns.population, (people == 0) & (cases > 0), "where there are cases")
+    return cases, people
+
+
+def read_measures(dataset: Dataset, columns: Columns, options: Options) -> Measures:
+    rows, pair = arrange_rows(dataset, columns)
+    rate = dataset.numbers(columns.rate, signed=True) if columns.rate else None
+    se = dataset.numbers(columns.se) if columns.se else None
+    cases, people = read_counts(dataset, columns)
+    if options.variance == "binomial" and people is not None:
+        if columns.count and cases is not None:
+            dataset.refuse(columns.count, cases > people, "which is more than its population")
+        elif columns.rate and rate is not None and options.per:
+            reason = f"which is not a proportion of per={options.per:g}"
+            dataset.refuse(columns.rate, (rate < 0) | (rate > options.per), reason)
+    order = np.empty_like(pair)
+    order[pair] = np.arange(len(pair))
+    ordered = (None if values is None else values[order] for values in (rate, se, cases, people))
+    return Measures(rows, *ordered)
+
+
+def settle(options: Options, columns: Columns, dataset: Dataset) -> Options:
+    """The options with the variance and the rates' unit that the columns imply."""
+    has = {
+        "se": bool(columns.se or columns.group),
+        "poisson": bool(columns.count or columns.population),
+        "constant": True,
+        "binomial": bool(columns.population and not columns.group),
+    }
+    variance = options.variance or next(name for name in has if has[name])
+    if not has[variance]:
+        needs = {"se": "`se`", "poisson": "`count`", "binomial": "`population`, and no groups"}
+        raise InputError(f"variance={variance!r} needs {needs[variance]}.")
+    usual = 1.0 if variance == "binomial" else dataset.per or PER
+    return replace(options, variance=variance, per=options.per or usual)
+
+
+@np.errstate(all="ignore")
+def observe(measures: Measures, options: Options) -> Observations:
+    rows, people = measures.rows, measures.people
+    observed, se, cases, one_case = _filled_in(measures, options)
+    known = np.isfinite(observed)
+    needs_cases = options.is_log or options.variance in ("poisson", "binomial")
+    is_zero = known & (observed == 0) & (needs_cases | ((options.variance == "se") & ~(se > 0)))
+    halved = is_zero & np.isfinite(one_case) & (options.zeros == "half")
+    cases, observed = np.where(halved, HALF, cases), np.where(halved, HALF * one_case, observed)
+    if options.variance == "binomial" and people is not None:
+        # A proportion of 1 has no variance either.
+        is_full = known & ~halved & (cases >= people)
+        cases = np.where(is_full, people - HALF, cases)
+        observed, halved = np.where(is_full, cases * one_case, observed), halved | is_full
+        se = observed * np.sqrt((1 - cases / people) / cases)
+    elif options.variance != "constant":
+        se = np.where(halved | (options.variance == "poisson"), observed / np.sqrt(cases), se)
+    else:
+        se = np.full_like(observed, np.nan)
+    rescaled = np.zeros_like(known)
+    if options.ratio is not None and options.jump is not None:
+        rescaled = rows.x <= options.jump
+        se = np.where(rescaled, np.hypot(options.ratio * se, options.ratio_se * observed), se)
+        observed = np.where(rescaled, options.ratio * observed, observed)
+
+    values = np.log(observed) if options.is_log else observed
+    weights = ((observed if options.is_log else 1) / se) ** 2
+    omitted = is_zero & ~halved
+    no_error = known & ~omitted & ~(se > 0)
+    if options.variance == "constant":
+        weights, no_error = np.ones_like(observed), np.zeros_like(known)
+    used = known & ~omitted & ~no_error
+    failures = (
+        _extremes(rows, values, weights, used)
+        | _zeros(rows, is_zero, omitted, known, options)
+        | _reasons(rows, (observed < 0) & needs_cases, "The value is negative in {}.")
+    )
+    is_fitted = ~np.isin(rows.cohort, list(failures)) if failures else True
+    flags = [rescaled, halved, omitted, no_error, ~known]
+    notes = _NOTES.gather(np.select(flags[::-1], range(len(flags), 0, -1)))
+    return Observations(rows, observed, se, values, weights, used & is_fitted, notes, failures)
+
+
+def _filled_in(measures: Measures, options: Options) -> tuple[Floats, Floats, Floats, Floats]:
+    """The response, its error, its count and what one case adds to it, or NaN for each."""
+    assert options.per
+    unknown = np.full(len(measures.rows.x), np.nan)
+    if measures.people is not None:
+        one_case = options.per / measures.people
+    else:
+        one_case = np.ones_like(unknown) if measures.rate is None else unknown
+    cases = unknown if measures.cases is None else measures.cases
+    observed = cases * one_case
+    if measures.rate is not None:
+        observed = np.where((cases == 0) & np.isfinite(one_case), 0.0, measures.rate)
+    if measures.cases is None:
+        cases = observed / one_case
+    return observed, unknown if measures.se is None else measures.se, cases, one_case
+
+
+def _reasons(rows: Rows, flags: Flags, reason: str) -> dict[int, str]:
+    """The reason, with the flagged years put in, for each cohort that has any."""
+    cohorts, starts = np.unique(rows.cohort[flags], return_index=True)
+    years = np.split(rows.x[flags], starts)[1:]
+    return {
+        int(cohort): reason.format(some([year(x) for x in own[:3]], len(own)))
+        for cohort, own in zip(cohorts, years, strict=True)
+    }
+
+
+def _zeros(
+    rows: Rows, is_zero: Flags, omitted: Flags, known: Flags, options: Options
+) -> dict[int, str]:
+    if options.zeros == "omit" or not is_zero.any():
+        return {}
+    if options.zeros == "refuse":
+        return _reasons(rows, is_zero, "The value is zero in {}.")
+    reason = (
+        "The rate is zero in {}, which cannot be weighted or logged. Give `count` and "
+        "`population`, or set zeros='omit'."
+    )
+    zeros, years = rows.per_cohort(is_zero), rows.per_cohort(known)
+    # The trend of such a cohort would be that of 0.5 over its population.
+    return _reasons(rows, omitted, reason) | {
+        int(cohort): f"The value is zero in {zeros[cohort]} of {count(years[cohort], 'year')}."
+        for cohort in np.flatnonzero(2 * zeros > years)
+    }
+
+
+def _extremes(rows: Rows, values: Floats, weights: Floats, used: Flags) -> dict[int, str]:
+    starts = rows.offsets()[:-1]
+    heaviest = np.maximum.reduceat(np.where(used, weights, 0), starts)
+    lightest = np.maximum(heaviest / _MAX_WEIGHT_RATIO, 1 / _MAX_MAGNITUDE)[rows.cohort]
+    is_fine = (lightest <= weights) & (np.maximum(weights, np.abs(values)) < _MAX_MAGNITUDE)
+    reason = (
+        "The value or weight in {} is too extreme beside the others. Check the standard errors."
+    )
+    return _reasons(rows, used & ~is_fine, reason)
+
+
+def tell_exceptions(dataset: Dataset, data: Observations) -> None:
+    """A notice for each kind of row that was changed or left out."""
+    if data.notes.null_count() == len(data.notes):
+        return
+    messages = {
+        HALVED: "Moved {} by 0.5 cases, as none (or all) cannot be weighted or logged: {}.",
+        ZERO: "Left out {} of zero, which biases the trend upward where it is low: {}.",
+        NO_ERROR: "Left out {} without a standard error above zero: {}.",
+        UNKNOWN: "Left out {} for being missing or suppressed: {}.",
+    }
+    is_fitted = ~np.isin(data.rows.cohort, list(data.failures))
+    for note, message in messages.items():
+        flags = data.notes.eq_missing(note).to_numpy() & is_fitted
+        if total := int(flags.sum()):
+            dataset.notify(message.format(count(total, "value"), data.rows.places(flags)))

@@ -1,0 +1,144 @@
+"""CDC WONDER exports, as they are downloaded."""
+
+import codecs
+import re
+
+import polars as pl
+
+from cohortree.errors import InputError, count
+from cohortree.io import as_numbers
+from cohortree.io.source import Source
+from cohortree.io.text import load
+from cohortree.trends.ages import is_no_group, names_ages
+from cohortree.trends.dataset import Dataset, without_withheld
+
+# Counts from 1 to 9 are suppressed, where any are.
+_LEAST_PUBLISHED = 10
+_HEADER = re.compile(rb'"?Notes"?[\t,].* Code"?[\t,]')
+_FOOTER = re.compile(rb'^"?---"?[\t,\r]*$', re.MULTILINE)
+
+
+def is_export(source: Source) -> bool:
+    with source.open() as file:
+        return bool(_HEADER.match(file.readline(10_000).removeprefix(codecs.BOM_UTF8)))
+
+
+def read_wonder(source: Source) -> Dataset:
+    text = load(source)
+    body, *rest = _FOOTER.split(text, maxsplit=1)
+    footer = b"".join(rest).decode()
+    separator = "\t" if b"\t" in body.partition(b"\n")[0] else ","
+    with source.parsing(pl.exceptions.PolarsError):
+        cells = pl.read_csv(body.rstrip(), separator=separator, infer_schema=False)
+    cells = cells.select(pl.all().str.strip_chars().replace("", None))
+    variables = [name for name in cells.columns if f"{name} Code" in cells.columns]
+    # A total leaves the variables that it adds over empty.
+    cells = cells.filter(pl.col("Notes").ne_missing("Total")).drop_nulls(variables)
+    where = str(source.path)
+    x = _time_variable(variables, where)
+    variables = [name for name in variables if name not in (x, "Year")]
+    statistics = cells.drop("Notes", pl.selectors.ends_with(" Code"), *variables, x)
+    frame = pl.DataFrame(
+        [
+            _times(cells[f"{x} Code"], where).alias(x),
+            *(_labels(cells, name) for name in variables),
+            *(as_numbers(without_withheld(column), where) for column in _numeric(statistics)),
+        ]
+    )
+    per = re.search(r"Rates Per: ([\d,]*\d)", footer)
+    dataset = Dataset(frame, where, (source.path,), x, tuple(variables))
+    dataset.per = float(per[1].replace(",", "")) if per else None
+    if not rest:
+        dataset.notify(f"{where} has no footer. If the download was cut short, rows are missing.")
+    if cells[x].str.contains("(?i)partial").any():
+        dataset.notify(f"{where} holds a partial year, whose rate is too low. Export without it.")
+    _drop_rounded_errors(dataset)
+    if "Show Zero Values: False" in footer and not frame.is_empty():
+        _restore_hidden_rows(dataset, x, shows_suppressed="Show Suppressed: True" in footer)
+    return dataset
+
+
+def _time_variable(variables: list[str], where: str) -> str:
+    for name in ("Month", "Year"):
+        if name in variables:
+            return name
+    raise InputError(f"{where} is not grouped by year or month, so it holds no trend.")
+
+
+def _times(codes: pl.Series, where: str) -> pl.Series:
+    parts = codes.str.extract_groups(r"^(\d{4})/(\d\d)$").struct.unnest()
+    if any(part.has_nulls() for part in parts):
+        return as_numbers(codes, where)
+    year, month = parts.cast(pl.Float64)
+    return year + (month - 1) / 12
+
+
+def _labels(cells: pl.DataFrame, name: str) -> pl.Series:
+    """In WONDER's order. Places that share a label are told apart by their codes."""
+    label, code = pl.col(name), pl.col(f"{name} Code")
+    is_shared = code.n_unique().over(name) > 1
+    labels = cells.select(pl.when(is_shared).then(label + " (" + code + ")").otherwise(label))
+    column = labels.to_series().alias(name)
+    return column.cast(pl.Enum(column.unique(maintain_order=True)))
+
+
+def _numeric(statistics: pl.DataFrame) -> list[pl.Series]:
+    # Older exports print a rate from few cases as "1.2 (Unreliable)".
+    return [column.str.replace(r"\s*\(Unreliable\)$", "") for column in statistics]
+
+
+def _drop_rounded_errors(dataset: Dataset) -> None:
+    name = "Age Adjusted Rate Standard Error"
+    frame = dataset.frame
+    if name in frame.columns and ((frame[name] == 0) & (frame["Age Adjusted Rate"] > 0)).any():
+        dataset.frame = frame.drop(name)
+        dataset.notify(
+            f"Some standard errors in {dataset.where} are rounded to 0, so the counts weigh the "
+            "rates instead. Export with more decimals to use them."
+        )
+
+
+def _restore_hidden_rows(dataset: Dataset, x: str, shows_suppressed: bool) -> None:
+    """WONDER leaves out rows of no cases. They are zero only if they cannot be suppressed."""
+    frame, variables = dataset.frame, list(dataset.variables)
+    cases = frame.columns[1 + len(variables)]
+    # Places nest, so only ages and years are crossed with the rest.
+    crossed = [x, *filter(names_ages, variables)]
+    others = [name for name in variables if name not in crossed]
+    grid = frame.select(others).unique(maintain_order=True) if others else None
+    for name in crossed:
+        values = frame.select(name).unique(maintain_order=True)
+        values = values.filter([not is_no_group(str(value)) for value in values[name]])
+        grid = values if grid is None else grid.join(values, how="cross")
+    assert grid is not None
+    hidden = grid.join(frame, on=[x, *variables], how="anti")
+    if hidden.is_empty():
+        return
+    rows = count(hidden.height, "row")
+    advice = "Export with 'Show Zero Values' and 'Show Suppressed' to settle this."
+    if not (shows_suppressed or frame[cases].is_between(1, _LEAST_PUBLISHED - 1).any()):
+        dataset.notify(
+            f"{dataset.where} hides {rows} that could be zero or suppressed. They are taken as "
+            f"unknown, which leaves out the lowest years. {advice}"
+        )
+    else:
+        hidden = hidden.with_columns(pl.lit(0).alias(cases))
+        message = f"{dataset.where} hides {rows} with no {cases.lower()}. They are taken as zero."
+        if "Population" in frame.columns:
+            hidden = _with_populations(hidden, frame, [x, *variables])
+            if unknown := hidden["Population"].null_count():
+                message += f" The population of {unknown:,} of them is unknown. {advice}"
+        dataset.notify(message)
+    dataset.frame = pl.concat([frame, hidden], how="diagonal_relaxed")
+
+
+def _with_populations(hidden: pl.DataFrame, frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """Takes populations from rows that differ only in variables, such as cause, that share one."""
+    known = frame.drop_nulls("Population")
+    for name in keys[1:]:
+        fewer = [key for key in keys if key != name]
+        shared = known.select(*fewer, "Population").unique()
+        if shared.height < known.height and not shared.select(fewer).is_duplicated().any():
+            keys = fewer
+    populations = known.select(*keys, "Population").unique(keys)
+    return hidden.join(populations, on=keys, how="left", maintain_order="left")

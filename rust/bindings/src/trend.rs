@@ -1,0 +1,94 @@
+//! Joinpoint trends. Results are tables: dicts of equally long arrays of floats.
+
+use cohortree_core::trend::{self, Estimate, Series, Trend};
+use numpy::PyReadonlyArray2;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::job::{Job, to_python_error};
+use crate::trend_input::{Cohorts, Options, Tables};
+
+/// Refuses a series of this length if it is too large to search.
+#[pyfunction]
+pub fn check_search(len: usize, options: Options) -> PyResult<()> {
+    options.settings()?.search_steps(len).map(drop).map_err(to_python_error)
+}
+
+/// Analyzes each cohort's one series. A cohort with too few observations has no rows.
+#[pyfunction]
+pub fn fit_trends<'py>(
+    py: Python<'py>,
+    job: &Job,
+    cohorts: Cohorts<'py>,
+    options: Options,
+    region_factors: PyReadonlyArray2<'py, f64>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (settings, inference) = (options.settings()?, options.inference());
+    let cohorts = cohorts.view()?;
+    let factors: Vec<&[f64]> =
+        region_factors.as_slice()?.chunks(trend::MAX_JOINPOINTS + 1).collect();
+    let searches = (settings.searches() + inference.resamples) as f64;
+    let steps = searches * cohorts.search_steps(&settings).map_err(to_python_error)?;
+    let trends = job.run(py, steps, |context| {
+        trend::each(context, cohorts.len(), |cohort| {
+            let series = Series { panel: cohorts.panel(cohort), region_factors: factors[cohort] };
+            trend::unless_unfit(trend::analyze(context, series, &settings, &inference))
+        })
+    })?;
+    let fitted: Vec<(f64, &Trend)> = (trends.iter().enumerate())
+        .filter_map(|(cohort, trend)| Some((cohort as f64, trend.as_ref()?)))
+        .collect();
+    let tables = Tables::new(py);
+    add_selection(&tables, &fitted)?;
+    add_estimates(&tables, &fitted)?;
+    let values = fitted.iter().flat_map(|(_, trend)| trend.fitted.iter().map(|&value| [value]));
+    tables.add("fitted", ["value"], values)?;
+    Ok(tables.0)
+}
+
+fn add_selection(tables: &Tables, trends: &[(f64, &Trend)]) -> PyResult<()> {
+    let rows = trends.iter().map(|&(cohort, trend)| {
+        let most = trend.selection.model(trend::MAX_JOINPOINTS).curve.knots.len();
+        let sse = trend.selection.model(trend.selection.joinpoints).sse;
+        [cohort, trend.selection.joinpoints as f64, most as f64, sse, trend.autocorrelation]
+    });
+    tables.add("cohorts", ["cohort", "joinpoints", "most", "sse", "autocorrelation"], rows)?;
+    let rows = trends.iter().flat_map(|&(cohort, trend)| {
+        trend.selection.models.iter().map(move |model| {
+            let joinpoints = model.curve.knots.len() as f64;
+            [cohort, joinpoints, model.sse, model.bic, model.bic3, model.weight, model.wbic]
+        })
+    });
+    tables.add("models", ["cohort", "joinpoints", "sse", "bic", "bic3", "weight", "wbic"], rows)?;
+    let rows = trends.iter().flat_map(|&(cohort, trend)| {
+        let tests = trend.selection.tests.iter();
+        tests.map(move |test| {
+            [cohort, test.null as f64, test.alternative as f64, test.p, test.level]
+        })
+    });
+    tables.add("tests", ["cohort", "null", "alternative", "p", "level"], rows)
+}
+
+fn add_estimates(tables: &Tables, trends: &[(f64, &Trend)]) -> PyResult<()> {
+    let names = ["cohort", "start", "end", "value", "se", "df", "lower", "upper", "p"];
+    let row = |cohort: f64, [start, end]: [f64; 2], estimate: &Estimate| {
+        let [lower, upper, p] = estimate.empirical;
+        [cohort, start, end, estimate.value, estimate.se, estimate.df, lower, upper, p]
+    };
+    let segments =
+        || trends.iter().flat_map(|&(at, trend)| trend.segments.iter().map(move |s| (at, s)));
+    tables.add("slopes", names, segments().map(|(at, s)| row(at, s.span, &s.slope)))?;
+    let rows = segments().map(|(_, segment)| {
+        let [lower, upper] = segment.start_interval;
+        [lower, upper, segment.intercept.value, segment.intercept.se]
+    });
+    tables.add("starts", ["lower", "upper", "intercept", "intercept_se"], rows)?;
+    let rows = trends.iter().flat_map(|&(cohort, trend)| {
+        trend.averages.iter().map(move |(range, estimate)| row(cohort, *range, estimate))
+    });
+    tables.add("averages", names, rows)?;
+    let rows = trends.iter().flat_map(|&(cohort, trend)| {
+        trend.jump.iter().map(move |(sides, estimate)| row(cohort, *sides, estimate))
+    });
+    tables.add("jumps", names, rows)
+}

@@ -1,0 +1,117 @@
+//! New data sets from a fit and its residuals.
+//!
+//! Resamples come in batches of a fixed size, each with its own stream of random numbers. So they
+//! depend on neither the number of threads nor the other cohorts in the job.
+
+use super::design::Design;
+use super::settings::{Settings, collect};
+use crate::Result;
+use crate::random::Random;
+use crate::runtime::Context;
+
+const BATCH: usize = 128;
+
+/// A fit's values, and its whitened residuals.
+pub struct Resampler<'a> {
+    design: &'a Design,
+    fitted: Vec<f64>,
+    errors: Vec<f64>,
+}
+
+impl<'a> Resampler<'a> {
+    pub fn new(design: &'a Design, residuals: &[f64]) -> Self {
+        let (panel, noise) = (&design.panel, design.noise());
+        let fitted = panel.values.iter().zip(residuals).map(|(y, residual)| y - residual).collect();
+        let rows = noise.whiten(residuals).zip(&panel.weights);
+        let errors = rows.filter(|&(_, &weight)| weight > 0.0).map(|(row, _)| row).collect();
+        Self { design, fitted, errors }
+    }
+
+    /// The p-value of a permutation test. `judge` makes a function that says whether a shuffled
+    /// data set is at least as extreme as the real one.
+    pub fn p_value<J: FnMut(&[f64]) -> Result<bool>>(
+        &self,
+        context: &Context,
+        settings: &Settings,
+        judge: impl Fn() -> J + Sync,
+    ) -> Result<f64> {
+        let counts = batches(context, settings.permutations, settings.seed, |random, size| {
+            let (mut errors, mut values) = (self.errors.clone(), self.fitted.clone());
+            let mut is_extreme = judge();
+            (0..size).try_fold(0, |count, _| {
+                for last in (1..errors.len()).rev() {
+                    errors.swap(last, random.below(last + 1));
+                }
+                let mut shuffled = errors.iter().copied();
+                let draw = || shuffled.next().unwrap_or(0.0);
+                self.design.noise().scatter(&self.fitted, &mut values, draw);
+                Ok(count + usize::from(is_extreme(&values)?))
+            })
+        })?;
+        Ok((1 + counts.iter().sum::<usize>()) as f64 / (1 + settings.permutations) as f64)
+    }
+
+    /// Draws errors from the residuals' interpolated distribution (Kim et al. 2017). `measure`
+    /// makes a function that appends a data set's statistics to a list. Gives all of them.
+    pub fn statistics<M: FnMut(&[f64], &mut Vec<f64>) -> Result<()>>(
+        &self,
+        context: &Context,
+        (resamples, seed): (usize, u64),
+        df: usize,
+        measure: impl Fn() -> M + Sync,
+    ) -> Result<Vec<f64>> {
+        let knots = self.distribution(df);
+        let gaps = (knots.len() - 1) as f64;
+        let lists = batches(context, resamples, seed, |random, size| {
+            let (mut values, mut statistics) = (self.fitted.clone(), Vec::new());
+            let mut append = measure();
+            for _ in 0..size {
+                self.design.noise().scatter(&self.fitted, &mut values, || {
+                    let place = random.share() * gaps;
+                    let gap = (place as usize).min(knots.len() - 2);
+                    knots[gap] + (place - gap as f64) * (knots[gap + 1] - knots[gap])
+                });
+                append(&values, &mut statistics)?;
+            }
+            Ok(statistics)
+        })?;
+        Ok(lists.concat())
+    }
+
+    /// Evenly spaced quantiles of the errors. Residuals are smaller than errors, so they are
+    /// stretched to the variance that their degrees of freedom imply.
+    fn distribution(&self, df: usize) -> Vec<f64> {
+        let mut knots = self.errors.clone();
+        knots.sort_unstable_by(f64::total_cmp);
+        let len = knots.len();
+        let mode = {
+            static K: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+            *K.get_or_init(|| std::env::var("EQ").map_or(0, |v| v.parse().unwrap()))
+        };
+        let iqr = knots[3 * len / 4] - knots[len / 4];
+        let delta = match mode {
+            1 => (3.0 + (len as f64).log10()).log10() * iqr,
+            2 => (3.0 + (len as f64).ln()).ln() * iqr,
+            _ => 0.0,
+        };
+        knots.insert(0, knots[0] - delta);
+        knots.push(knots[len] + delta);
+        let stretch = match mode {
+            0 => (len as f64 / df as f64).sqrt(),
+            4 => (len as f64 / (df as f64 - 2.0).max(1.0)).sqrt(),
+            _ => 1.0,
+        };
+        knots.iter().map(|knot| knot * stretch).collect()
+    }
+}
+
+fn batches<T: Send>(
+    context: &Context,
+    resamples: usize,
+    seed: u64,
+    work: impl Fn(&mut Random, usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    collect(context, resamples.div_ceil(BATCH), |batch| {
+        work(&mut Random::new(seed, batch as u64), BATCH.min(resamples - batch * BATCH))
+    })
+}

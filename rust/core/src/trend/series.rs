@@ -1,0 +1,273 @@
+//! The whole analysis of one series: its model, and the uncertainty of everything in it.
+
+use super::design::{Curve, Design, Fitter, Panel};
+use super::local::standard_errors;
+use super::noise::lags;
+use super::resample::Resampler;
+use super::selection::{Selection, select};
+use super::settings::Settings;
+use crate::Result;
+use crate::runtime::Context;
+
+/// An estimate from a short series can pass 1, where the model has no meaning.
+const MAX_AUTOCORRELATION: f64 = 0.99;
+
+/// The correlation of errors one step apart.
+#[derive(Debug, Clone, Copy)]
+pub enum Autocorrelation {
+    /// Known, and strictly between -1 and 1.
+    Given(f64),
+    /// From the residuals of the largest model, fitted without weights.
+    Estimated,
+}
+
+/// The model beyond its joinpoints, and what to report about it.
+#[derive(Debug, Clone)]
+pub struct Inference {
+    /// Of the errors.
+    pub autocorrelation: Autocorrelation,
+    /// The last x before a jump. A series without two observations on each side gets no fit.
+    pub jump: Option<f64>,
+    /// Whether the slopes' standard errors allow for the jump.
+    pub errors_allow_for_jump: bool,
+    /// The least difference between neighboring annual percent changes, or 0.
+    pub least_difference: f64,
+    /// The ranges of x to average the slope over, after the whole series.
+    pub ranges: Vec<[f64; 2]>,
+    /// The level of the intervals.
+    pub confidence: f64,
+    /// How many resamples give empirical quantile intervals, or 0 for parametric ones.
+    pub resamples: usize,
+}
+
+/// One series.
+#[derive(Debug, Clone)]
+pub struct Series<'a> {
+    /// Its observations, all of positive weight.
+    pub panel: Panel,
+    /// By number of joinpoints: the confidence region's sum of squares over the least.
+    pub region_factors: &'a [f64],
+}
+
+/// An estimate on the model's scale. What is unknown is NaN.
+#[derive(Debug, Clone, Copy)]
+pub struct Estimate {
+    /// The estimate.
+    pub value: f64,
+    /// Its standard error.
+    pub se: f64,
+    /// The degrees of freedom of a parametric interval: infinite for the normal distribution.
+    pub df: f64,
+    /// The lower limit, upper limit and p-value from resampling.
+    pub empirical: [f64; 3],
+}
+
+impl Estimate {
+    fn new(value: f64, se: f64, df: f64) -> Self {
+        Self { value, se, df, empirical: [f64::NAN; 3] }
+    }
+}
+
+/// A straight stretch of the chosen model.
+#[derive(Debug, Clone)]
+pub struct Segment {
+    /// The x at each end.
+    pub span: [f64; 2],
+    /// The interval of the joinpoint at its start, or NaN for the first segment.
+    pub start_interval: [f64; 2],
+    /// Its slope.
+    pub slope: Estimate,
+    /// Its line's value at x = 0, before any jump.
+    pub intercept: Estimate,
+}
+
+/// The analysis of one series.
+#[derive(Debug, Clone)]
+pub struct Trend {
+    /// The models tried.
+    pub selection: Selection,
+    /// The segments of the chosen one.
+    pub segments: Vec<Segment>,
+    /// The mean slope over the series and over each range: NaN for a range that passes an end.
+    pub averages: Vec<([f64; 2], Estimate)>,
+    /// The x on each side of the jump, and its size, if the model has one.
+    pub jump: Option<([f64; 2], Estimate)>,
+    /// The autocorrelation that was used.
+    pub autocorrelation: f64,
+    /// The model's value at each observation.
+    pub fitted: Vec<f64>,
+}
+
+/// Analyzes a series, or gives `None` if it has too few observations.
+pub fn analyze(
+    context: &Context,
+    series: Series,
+    settings: &Settings,
+    inference: &Inference,
+) -> Result<Option<Trend>> {
+    let Series { panel, region_factors } = series;
+    let len = panel.x.len();
+    let before_jump = inference.jump.map(|last| panel.x.partition_point(|&x| x <= last));
+    let most = settings.most_joinpoints(len, usize::from(before_jump.is_some()));
+    let Some(most) = most.filter(|_| before_jump.is_none_or(|old| old >= 2 && old + 2 <= len))
+    else {
+        return Ok(None);
+    };
+    let jump = before_jump.map(|old| old - 1);
+    let rho = match inference.autocorrelation {
+        Autocorrelation::Given(rho) => rho,
+        Autocorrelation::Estimated => {
+            let unweighted = Panel { weights: vec![1.0; len], ..panel.clone() };
+            autocorrelation(
+                context,
+                &Design::single(unweighted, settings.spacing, 0.0, jump),
+                most,
+            )?
+        }
+    };
+    let design = Design::single(panel, settings.spacing, rho, jump);
+    let (mut selection, mut fitter) = select(context, &design, settings, most)?;
+    selection.require_difference(inference.least_difference);
+    let model = selection.model(selection.joinpoints).clone();
+    let (mut residuals, _) = design.residuals(&model.curve);
+    if model.sse == 0.0 {
+        residuals.fill(0.0);
+    }
+    let mut trend = describe(&design, selection, &residuals, inference, rho);
+    if inference.resamples > 0 {
+        resample(context, &design, &residuals, settings.seed, inference, &mut trend)?;
+    } else if let Some(factor) = region_factors.get(model.curve.knots.len()) {
+        let ranges = fitter.extent(&model.curve.knots, model.sse * factor)?;
+        // A limit between grid points is rounded outward, as far as the spacing allows.
+        for (index, [lowest, highest]) in ranges.iter().enumerate() {
+            let lowest = (lowest - 1).max(design.spacing.lowest(index));
+            let highest = (highest + 1).min(design.spacing.highest(len, ranges.len() - 1 - index));
+            trend.segments[index + 1].start_interval =
+                [lowest, highest].map(|at| design.panel.x[at]);
+        }
+    }
+    Ok(Some(trend))
+}
+
+fn autocorrelation(context: &Context, design: &Design, most: usize) -> Result<f64> {
+    let (mut fitter, mut curve) = (Fitter::new(context, design, most), Curve::default());
+    fitter.load(&design.panel.values);
+    fitter.fit(most, &mut curve)?;
+    let (residuals, sse) = design.residuals(&curve);
+    let neighbors = residuals.windows(2).zip(lags(&design.panel.x)).filter(|&(_, lag)| lag == 1);
+    let (products, squares) = neighbors.fold((0.0, 0.0), |(products, squares), (pair, _)| {
+        (products + pair[0] * pair[1], squares + pair[0] * pair[0])
+    });
+    if sse <= design.perfect(fitter.line_sse()) || squares == 0.0 {
+        return Ok(0.0);
+    }
+    Ok((products / squares).clamp(-MAX_AUTOCORRELATION, MAX_AUTOCORRELATION))
+}
+
+fn spans<'a>(x: &'a [f64], knots: &'a [usize]) -> impl Iterator<Item = [f64; 2]> + 'a {
+    let inner = || knots.iter().map(|&knot| x[knot]);
+    [x[0]].into_iter().chain(inner()).zip(inner().chain([x[x.len() - 1]])).map(<[f64; 2]>::from)
+}
+
+/// The share of a range that each segment covers.
+fn shares<'a>(x: &'a [f64], knots: &'a [usize], range: [f64; 2]) -> impl Iterator<Item = f64> + 'a {
+    let [from, to] = range;
+    let width = if x[0] <= from && to <= x[x.len() - 1] { to - from } else { f64::NAN };
+    spans(x, knots).map(move |[start, end]| (end.min(to) - start.max(from)).max(0.0) / width)
+}
+
+fn mean_slope(x: &[f64], curve: &Curve, range: [f64; 2]) -> f64 {
+    shares(x, &curve.knots, range).zip(&curve.slopes).map(|(share, slope)| share * slope).sum()
+}
+
+/// The estimates, with their parametric errors.
+fn describe(
+    design: &Design,
+    selection: Selection,
+    residuals: &[f64],
+    inference: &Inference,
+    autocorrelation: f64,
+) -> Trend {
+    let (x, curve) = (&design.panel.x, &selection.model(selection.joinpoints).curve);
+    let fitted: Vec<f64> = design.panel.values.iter().zip(residuals).map(|(y, r)| y - r).collect();
+    let errors = standard_errors(design, curve, residuals, inference.errors_allow_for_jump);
+    let df = errors.df as f64;
+    let starts = [0].iter().chain(&curve.knots);
+    let segments = spans(x, &curve.knots).zip(starts).enumerate().map(|(index, (span, &start))| {
+        let slope = curve.slopes[index];
+        let intercept = fitted[start] - curve.jump * design.step(start) - slope * x[start];
+        Segment {
+            span,
+            start_interval: [f64::NAN; 2],
+            slope: Estimate::new(slope, errors.slopes[index], df),
+            intercept: Estimate::new(intercept, errors.intercepts[index], df),
+        }
+    });
+    let whole = [x[0], x[x.len() - 1]];
+    let averages = [whole].into_iter().chain(inference.ranges.iter().copied()).map(|range| {
+        let shares = || shares(x, &curve.knots, range);
+        let variance: f64 = shares().zip(&errors.slopes).map(|(u, se)| (u * se).powi(2)).sum();
+        let df = if shares().filter(|&share| share > 0.0).count() > 1 { f64::INFINITY } else { df };
+        (range, Estimate::new(mean_slope(x, curve, range), variance.sqrt(), df))
+    });
+    let jump = design.jump.map(|before| {
+        let errors = standard_errors(design, curve, residuals, true);
+        ([x[before], x[before + 1]], Estimate::new(curve.jump, errors.jump, errors.df as f64))
+    });
+    let (segments, averages) = (segments.collect(), averages.collect());
+    Trend { selection, segments, averages, jump, autocorrelation, fitted }
+}
+
+/// Fills in the empirical quantile intervals, searching each resample for its own joinpoints.
+fn resample(
+    context: &Context,
+    design: &Design,
+    residuals: &[f64],
+    seed: u64,
+    inference: &Inference,
+    trend: &mut Trend,
+) -> Result<()> {
+    let (x, joinpoints) = (&design.panel.x, trend.selection.joinpoints);
+    let ranges = &trend.averages.iter().map(|&(range, _)| range).collect::<Vec<_>>();
+    let df = x.len() - 2 * joinpoints - 2 - usize::from(design.jump.is_some());
+    let plan = (inference.resamples, seed);
+    let draws = Resampler::new(design, residuals).statistics(context, plan, df, || {
+        let (mut fitter, mut curve) = (Fitter::new(context, design, joinpoints), Curve::default());
+        move |values: &[f64], draws: &mut Vec<f64>| {
+            fitter.load(values);
+            fitter.fit(joinpoints, &mut curve)?;
+            draws.extend(curve.knots.iter().map(|&knot| x[knot]));
+            draws.extend(&curve.slopes);
+            draws.extend(ranges.iter().map(|&range| mean_slope(x, &curve, range)));
+            draws.extend(design.jump.map(|_| curve.jump));
+            Ok(())
+        }
+    })?;
+    let width = draws.len() / inference.resamples;
+    let summary = |index: usize| {
+        summarize(draws[index..].iter().step_by(width).copied().collect(), inference.confidence)
+    };
+    for (index, segment) in trend.segments[1..].iter_mut().enumerate() {
+        let [lower, upper, _] = summary(index);
+        segment.start_interval = [lower, upper];
+    }
+    let slopes = trend.segments.iter_mut().map(|segment| &mut segment.slope);
+    let others = trend.averages.iter_mut().chain(&mut trend.jump).map(|(_, estimate)| estimate);
+    for (estimate, index) in slopes.chain(others).zip(joinpoints..) {
+        if !estimate.value.is_nan() {
+            estimate.empirical = summary(index);
+        }
+    }
+    Ok(())
+}
+
+/// The two quantiles, and twice the smaller share of draws on either side of zero.
+fn summarize(mut draws: Vec<f64>, confidence: f64) -> [f64; 3] {
+    let count = draws.len();
+    let tail = (((count + 1) as f64 * (1.0 - confidence) / 2.0) as usize).clamp(1, count) - 1;
+    let [lower, upper] =
+        [tail, count - 1 - tail].map(|rank| *draws.select_nth_unstable_by(rank, f64::total_cmp).1);
+    let below = draws.iter().filter(|&&draw| draw <= 0.0).count();
+    let above = draws.iter().filter(|&&draw| draw >= 0.0).count();
+    [lower, upper, (2.0 * below.min(above) as f64 / count as f64).min(1.0)]
+}
