@@ -184,7 +184,7 @@ def test_a_result_prints_pickles_and_clusters_columns():
     fit = ct.kmeans(column(0, 1, 10, 11), 2)
     assert repr(pickle.loads(pickle.dumps(fit))) == (
         "<Partition of 4 rows by kmeans into 2 clusters of 2, 2: loss 1; "
-        "20 of 20 starts reached it>"
+        "10 of 10 starts reached it>"
     )
     by_column = ct.kmeans(np.array([[0, 0, 9], [1, 2, 9.0]]), 2, axis="columns")
     assert by_column.labels.to_list() == [1, 1, 2]

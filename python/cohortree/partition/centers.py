@@ -15,7 +15,7 @@ from cohortree.partition.model import column_factors, stretched
 from cohortree.partition.result import Partition
 from cohortree.partition.units import in_table_units, prepared_centers
 
-DEFAULT_STARTS = 20
+DEFAULT_STARTS = 10
 MAX_ITER = 10_000
 SPSS_MAX_ITER = 10
 
@@ -46,7 +46,8 @@ def kmeans(
     """Partition the rows around k means. The loss is the sum of squared distances to them.
 
     By default each of several k-means++ starts is run until no row is nearer another center, and
-    then until no single row's move lowers the loss. Any other start gets only the first part.
+    then until no single row's move lowers the loss. If the starts disagree, centers of the best are
+    then moved about while that helps. Any other start gets only the first part.
 
     Args:
         data: A table of numbers and yes/no answers, as for `linkage`.
@@ -55,7 +56,7 @@ def kmeans(
             Stata's "krandom", "random", "prandom", "firstk", "lastk", "everykth" or "segments".
         groups: Or start from the means of these groups: a column's name, or one value a row.
         exclude: With "firstk" or "lastk", leave those rows out of the clustering.
-        starts: How many random starts. Default: 20 for k-means++, and 1 for Stata's.
+        starts: How many random starts. Default: 10 for k-means++, and 1 for Stata's.
         max_iter: The most iterations of a start. Default: 10,000, or 10 for "spss".
         tol: Stop once no center moves more than this share of the least distance between the
             starting centers. Default: only when none moves.
@@ -257,6 +258,7 @@ def _partition(
         converged=found["converged"],
         iterations=found["passes"],
         ends=found["ends"] / unit,
+        starts_at_best=found["reached"] if len(found["ends"]) else 1,
         sample=found["sample"],
         details=details,
     )

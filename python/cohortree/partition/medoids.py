@@ -15,7 +15,7 @@ from cohortree.partition.inputs import Measured, measured, parse_k, parse_seed, 
 from cohortree.partition.result import Partition
 from cohortree.partition.units import in_table_units
 
-DEFAULT_STARTS = 5
+DEFAULT_STARTS = 8
 DEFAULT_SAMPLE = 20_000
 MAX_ITER = 100
 
@@ -39,7 +39,7 @@ def kmedoids(
         data: Any table, or `Distances`.
         k: The number of clusters.
         metric: Any of `cluster.METRICS`. Default: Euclidean, or Gower's if there are categories.
-        starts: How many random starts. Default: 5.
+        starts: How many random starts. Default: 8.
         sample: With more distinct rows than this, the medoids are sought in a sample of this size,
             and then every row goes to the nearest. Default: 20,000.
         max_iter: The most sweeps over the rows. Default: 100.
@@ -91,6 +91,7 @@ def kmedoids(
         converged=found["converged"],
         iterations=found["passes"],
         ends=found["ends"] / points.divisor,
+        starts_at_best=int((found["ends"] <= found["ends"].min() * (1 + 1e-9)).sum()),
         sample=found["sample"],
         medoids=tuple(places.tolist()),
     )

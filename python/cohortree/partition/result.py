@@ -19,8 +19,6 @@ from cohortree.errors import InputError, count
 from cohortree.io.paths import PathLike
 from cohortree.partition.model import Model, Rule, Variable, require_predictable
 
-# Losses that differ by less than this share of themselves differ only by rounding.
-_SAME_LOSS = 1e-9
 _RULES: dict[str, Rule] = {"kmedoids": "medoid", "twostep": "likelihood"}
 
 
@@ -48,6 +46,8 @@ class Partition(ReadOnlyArrays):
     iterations: int = 0
     ends: Floats = field(default_factory=lambda: np.empty(0))
     """The loss at which each random start ended."""
+    starts_at_best: int = 1
+    """How many starts ended at the best. It is 0 if moving centers then improved on them all."""
     sample: int | None = None
     """The size of the sample that the starts were run on, if the table was large."""
     medoids: tuple[int, ...] | None = None
@@ -58,7 +58,9 @@ class Partition(ReadOnlyArrays):
 
     def __repr__(self) -> str:
         notes = [f"loss {self.loss:.6g}"]
-        if self.starts > 1:
+        if not self.starts_at_best:
+            notes.append(f"moving centers improved on the best of {self.starts} starts")
+        elif self.starts > 1:
             notes.append(f"{self.starts_at_best} of {self.starts} starts reached it")
         if not self.converged:
             notes.append("not converged")
@@ -82,11 +84,6 @@ class Partition(ReadOnlyArrays):
     @property
     def starts(self) -> int:
         return max(1, len(self.ends))
-
-    @property
-    def starts_at_best(self) -> int:
-        """How many starts ended at the least loss. If only one did, more might find a lower."""
-        return int((self.ends <= self.ends.min(initial=np.inf) * (1 + _SAME_LOSS)).sum()) or 1
 
     @cached_property
     def labels(self) -> pl.Series:

@@ -144,6 +144,7 @@ pub fn partition_rows<'py>(
         fields.set_item(name, values.into_pyarray(py))?;
     }
     fields.set_item("sample", fit.sample)?;
+    fields.set_item("reached", fit.reached)?;
     fields.set_item("passes", fit.passes)?;
     fields.set_item("converged", fit.converged)?;
     Ok(fields)

@@ -272,7 +272,23 @@ impl<'a> Assignment<'a> {
             }
             rest = &rest[chosen.len()..];
             self.filter.load(simd, self.points, chosen, &mut worker.panel);
-            self.filter.scan(simd, candidates.as_chunks().0, chosen.len(), &mut worker.panel);
+            // The next panel's points are fetched a few at a time, while this one is scanned.
+            let each = PANEL.div_ceil(candidates.len() / TILE);
+            let mut coming = rest[..rest.len().min(PANEL)].chunks(each);
+            let fetch = || {
+                coming
+                    .next()
+                    .unwrap_or_default()
+                    .iter()
+                    .for_each(|&point| self.points.prefetch(point as usize))
+            };
+            self.filter.scan(
+                simd,
+                fetch,
+                candidates.as_chunks().0,
+                chosen.len(),
+                &mut worker.panel,
+            );
             for (lane, &point) in chosen.iter().enumerate() {
                 let (point, panel) = (point as usize, &worker.panel);
                 let place = &mut places[point - start];

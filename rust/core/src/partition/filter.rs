@@ -93,6 +93,9 @@ impl Filter {
                     let point = chosen[lane.min(chosen.len() - 1)] as usize;
                     let mut parts = [f64x8::splat(simd, 0.0); 2];
                     for (part, values) in parts.iter_mut().enumerate() {
+                        if at * SIDE + part * LANES >= self.dims {
+                            break;
+                        }
                         let read = points.overread(simd, point, at * SIDE + part * LANES);
                         *values = (read - f64x8::load_array(simd, origin[part])) * self.factor;
                     }
@@ -107,10 +110,12 @@ impl Filter {
     }
 
     /// Finds the nearest of the `candidates` for the first `count` points of the panel.
+    /// `meanwhile` is called before each tile.
     #[inline(always)]
     pub fn scan<S: Simd>(
         &self,
         simd: S,
+        mut meanwhile: impl FnMut(),
         candidates: &[[u32; TILE]],
         count: usize,
         panel: &mut Panel,
@@ -124,6 +129,7 @@ impl Filter {
             let mut best = [S::f32s::splat(simd, f32::MAX); 2];
             let (mut second, mut nearest) = (best, [S::u32s::splat(simd, 0); 2]);
             for tile in candidates {
+                meanwhile();
                 let mut sums = [[zero; 2]; TILE];
                 let mut centers = [&self.doubled[..dims]; TILE];
                 for at in 0..TILE {

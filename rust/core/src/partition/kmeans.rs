@@ -3,11 +3,12 @@
 use fearless_simd::dispatch;
 
 use super::assignment::Assignment;
-use super::descent::{Limits, Optimum, Steps, alternate, descend, too_few_rows};
+use super::criterion::Criterion;
+use super::descent::{Limits, Optimum, Steps, too_few_rows};
 use super::medians::Medians;
 use super::points::{Centers, Points, Space};
 use super::sample::Sample;
-use super::starts::{Panels, far_apart, random_groups, random_places, random_rows};
+use super::starts::{Panels, far_apart, random_groups, random_places, random_rows, thinned};
 use crate::distance::{Distinct, Rows};
 use crate::random::Random;
 use crate::runtime::Context;
@@ -21,19 +22,16 @@ const SAMPLE_PER_CLUSTER: usize = 256;
 const FINALISTS: usize = 3;
 const FINAL_PASSES: usize = 2;
 
+/// How many centers each trial of a round of [`relocate`] adds, and how long they get to settle.
+const ADDED: [usize; 4] = [1, 2, 4, 8];
+const SETTLING_PASSES: usize = 10;
+
+/// The rounds end after this many, or after two that lower the loss by less than this share.
+const ROUNDS: usize = 12;
+const PROGRESS: f64 = 3e-4;
+
 /// A sample's own last few moves say nothing about the table.
 const SAMPLE_PASSES: usize = 100;
-
-/// What a cluster's center is, and what is summed as the loss.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Criterion {
-    /// Means, and squared Euclidean distances.
-    Means,
-    /// Medians, and city-block distances.
-    Medians,
-    /// Medians, and Euclidean distances, as in Stata.
-    EuclideanMedians,
-}
 
 /// Where the centers start.
 #[derive(Clone, Copy)]
@@ -84,6 +82,8 @@ pub struct Fit {
     pub losses: Vec<f64>,
     /// The loss at which each start ended, on the sample if there was one.
     pub ends: Vec<f64>,
+    /// How many of them ended at the best, which is none if moving centers then did better.
+    pub reached: usize,
     /// The size of the sample that the starts were run on, if they were.
     pub sample: Option<usize>,
     /// The first centers, if they were not random.
@@ -115,7 +115,7 @@ pub fn partition(context: &Context, rows: Rows<f64>, search: Search) -> Result<F
     Ok(Fit {
         initial: space.export(&start),
         history,
-        ..search.criterion.report(context, &space, end)?
+        ..report(search.criterion, context, &space, end)?
     })
 }
 
@@ -163,12 +163,21 @@ fn from_random_starts(context: &Context, rows: Rows<f64>, search: Search) -> Res
             Limits { passes: limits.passes.min(SAMPLE_PASSES), single_moves: false, ..limits };
     }
     let share = if is_sampled { 0.5 } else { 1.0 };
-    let mut ends = context.phase(0.0..share, || run_starts(context, searched, trial))?;
+    let panels = matches!(search.start, Start::Spread).then(|| Panels::new(searched));
+    let mut ends = context
+        .phase(0.0..share / 2.0, || run_starts(context, searched, panels.as_ref(), trial))?;
     let in_units = |end: &(f64, Optimum)| criterion.in_units(&space, end.0);
     let losses = ends.iter().map(in_units).collect();
     ends.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let least = ends[0].0;
+    let mut reached = ends.iter().filter(|end| is_same(end.0, least)).count();
+    if let Some(panels) = panels.filter(|_| reached < ends.len() && k < searched.count) {
+        context
+            .phase(share / 2.0..share, || relocate(context, searched, &panels, trial, &mut ends))?;
+        reached *= usize::from(is_same(least, ends[0].0));
+    }
     if is_sampled {
-        ends.dedup_by(|a, b| a.0 - b.0 <= 1e-9 * b.0);
+        ends.dedup_by(|a, b| is_same(a.0, b.0));
         ends.truncate(FINALISTS);
         let glance = Limits { passes: limits.passes.min(FINAL_PASSES), ..trial.limits };
         for end in &mut ends {
@@ -185,20 +194,26 @@ fn from_random_starts(context: &Context, rows: Rows<f64>, search: Search) -> Res
         let passes = best.passes;
         best = Optimum { passes, ..criterion.descend(context, points, best.centers, limits)? };
     }
-    let fit = criterion.report(context, &space, best)?;
+    let fit = report(criterion, context, &space, best)?;
     let labels = distinct.by_row(&fit.labels);
-    Ok(Fit { labels, ends: losses, sample: is_sampled.then_some(searched.count), ..fit })
+    Ok(Fit { labels, ends: losses, reached, sample: is_sampled.then_some(searched.count), ..fit })
 }
 
 /// Each start's loss and end.
-fn run_starts(context: &Context, points: Points, search: Search) -> Result<Vec<(f64, Optimum)>> {
-    let panels = matches!(search.start, Start::Spread).then(|| Panels::new(points));
+fn run_starts(
+    context: &Context,
+    points: Points,
+    panels: Option<&Panels>,
+    search: Search,
+) -> Result<Vec<(f64, Optimum)>> {
     let mut ends = vec![(0.0, Optimum::default()); search.starts.max(1)];
     let progress = context.counter(ends.len());
     context.try_chunks(&mut ends, 1, |index, end| {
         let random = &mut Random::new(search.seed, index as u64);
-        let start = match (&panels, search.start) {
-            (Some(panels), _) => panels.spread(context, points, search.k, random)?,
+        let start = match (panels, search.start) {
+            (Some(panels), _) => {
+                panels.spread(context, points, &Centers::default(), search.k, random)?
+            }
             (_, Start::Places) => random_places(points, search.k, random),
             (_, Start::Groups) => random_groups(points, search.k, random),
             _ => random_rows(points, search.k, random),
@@ -210,95 +225,73 @@ fn run_starts(context: &Context, points: Points, search: Search) -> Result<Vec<(
     Ok(ends)
 }
 
+fn is_same(greater: f64, lesser: f64) -> bool {
+    greater <= lesser * (1.0 + 1e-9)
+}
+
+/// Moves centers from where they do least to where they do most, which no descent can: adds a few,
+/// lets all settle, and merges as many away again (after Fritzke 2020). `ends` stays sorted.
+fn relocate(
+    context: &Context,
+    points: Points,
+    panels: &Panels,
+    search: Search,
+    ends: &mut Vec<(f64, Optimum)>,
+) -> Result<()> {
+    let Search { k, criterion, limits, .. } = search;
+    let settling = Limits { passes: SETTLING_PASSES, tolerance: 0.0, single_moves: false };
+    let mut idle_rounds = 0;
+    for round in 0..ROUNDS {
+        let (least, best) = (ends[0].0, &ends[0].1.centers);
+        let mut trials = vec![(f64::INFINITY, Optimum::default()); ADDED.len()];
+        context.try_chunks(&mut trials, 1, |index, trial| {
+            let random = &mut Random::new(!search.seed, (round * ADDED.len() + index) as u64);
+            let more = (k + ADDED[index].min(k)).min(points.count);
+            let start = panels.spread(context, points, best, more, random)?;
+            let crowded = match criterion.descend(context, points, start, settling) {
+                // Some points are too close together to tell apart.
+                Err(Error::Input(_)) => return Ok(()),
+                other => other?,
+            };
+            let sizes = criterion
+                .totals(context, points, &crowded)?
+                .iter()
+                .map(|[size, _]| *size)
+                .collect();
+            trial[0] =
+                criterion.run(context, points, thinned(crowded.centers, sizes, k), limits)?;
+            Ok(())
+        })?;
+        ends.extend(trials.into_iter().filter(|trial| trial.0.is_finite()));
+        ends.sort_by(|a, b| a.0.total_cmp(&b.0));
+        context.set_progress((round + 1) as f64 / ROUNDS as f64);
+        idle_rounds = if ends[0].0 < least * (1.0 - PROGRESS) { 0 } else { idle_rounds + 1 };
+        if idle_rounds == 2 {
+            break;
+        }
+    }
+    Ok(())
+}
+
 /// Numbers the clusters by their centers' first column, then their second, and so on.
 fn sort_clusters(end: &mut Optimum) {
-    let (old, mut order) = (end.centers.clone(), Vec::from_iter(0..end.centers.count()));
+    let (old, mut order) = (&end.centers, Vec::from_iter(0..end.centers.count()));
     order.sort_by(|&a, &b| old.get(a).partial_cmp(old.get(b)).unwrap_or(a.cmp(&b)));
     let mut numbers = vec![0; order.len()];
-    for (number, &cluster) in order.iter().enumerate() {
-        numbers[cluster] = number as u32;
-        end.centers.get_mut(number).copy_from_slice(old.get(cluster));
-    }
+    order.iter().zip(0..).for_each(|(&cluster, number)| numbers[cluster] = number);
+    end.centers = old.select(&order);
     end.labels.iter_mut().for_each(|label| *label = numbers[*label as usize]);
 }
 
-impl Criterion {
-    fn descend(
-        self,
-        context: &Context,
-        points: Points,
-        start: Centers,
-        limits: Limits,
-    ) -> Result<Optimum> {
-        if self == Self::Means {
-            return descend(context, points, start, limits);
-        }
-        let mut steps = Medians::new(points, &start, self == Self::Medians);
-        let end = alternate(context, points, &mut steps, start, limits)?;
-        Ok(Optimum { labels: steps.labels(), ..end })
-    }
-
-    /// A descent's loss and end.
-    fn run(
-        self,
-        context: &Context,
-        points: Points,
-        start: Centers,
-        limits: Limits,
-    ) -> Result<(f64, Optimum)> {
-        let end = self.descend(context, points, start, limits)?;
-        Ok((self.totals(context, points, &end)?.iter().map(|[_, loss]| loss).sum(), end))
-    }
-
-    #[inline(always)]
-    fn loss<S: fearless_simd::Simd>(
-        self,
-        simd: S,
-        points: Points,
-        point: usize,
-        centers: &Centers,
-        label: u32,
-    ) -> f64 {
-        let center = centers.vectors(label as usize);
-        match self {
-            Self::Means => points.square(simd, point, center),
-            Self::Medians => points.blocks(simd, point, center),
-            Self::EuclideanMedians => points.square(simd, point, center).sqrt(),
-        }
-    }
-
-    fn in_units(self, space: &Space, loss: f64) -> f64 {
-        if self == Self::Means { space.squares(loss) } else { space.length(space.weight(loss)) }
-    }
-
-    /// Each cluster's weight and loss.
-    fn totals(self, context: &Context, points: Points, end: &Optimum) -> Result<Vec<[f64; 2]>> {
-        let (k, grain) = (end.centers.count(), points.grain().max(end.centers.count()));
-        let parts = context.map(points.count.div_ceil(grain), 1, |part| {
-            let mut totals = vec![[0.0; 2]; k];
-            dispatch!(context.level(), simd => for point in part * grain..points.count.min((part + 1) * grain) {
-                let (label, weight) = (end.labels[point], points.weight(point));
-                let [size, loss] = &mut totals[label as usize];
-                *size += weight;
-                *loss += weight * self.loss(simd, points, point, &end.centers, label);
-            });
-            totals
-        })?;
-        let total =
-            |cluster: usize| [0, 1].map(|at| parts.iter().map(|part| part[cluster][at]).sum());
-        Ok((0..k).map(total).collect())
-    }
-
-    fn report(self, context: &Context, space: &Space, end: Optimum) -> Result<Fit> {
-        let totals = self.totals(context, space.points(), &end)?;
-        Ok(Fit {
-            centers: space.export(&end.centers),
-            sizes: totals.iter().map(|&[size, _]| space.weight(size)).collect(),
-            losses: totals.iter().map(|&[_, loss]| self.in_units(space, loss)).collect(),
-            labels: end.labels,
-            passes: end.passes,
-            converged: end.converged,
-            ..Fit::default()
-        })
-    }
+fn report(criterion: Criterion, context: &Context, space: &Space, end: Optimum) -> Result<Fit> {
+    let totals = criterion.totals(context, space.points(), &end)?;
+    Ok(Fit {
+        centers: space.export(&end.centers),
+        sizes: totals.iter().map(|&[size, _]| space.weight(size)).collect(),
+        losses: totals.iter().map(|&[_, loss]| criterion.in_units(space, loss)).collect(),
+        labels: end.labels,
+        passes: end.passes,
+        converged: end.converged,
+        ..Fit::default()
+    })
 }

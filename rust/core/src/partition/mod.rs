@@ -2,6 +2,7 @@
 
 mod assignment;
 mod bisect;
+mod criterion;
 mod descent;
 mod divide;
 mod filter;
@@ -16,9 +17,10 @@ mod starts;
 mod sums;
 mod two_step;
 
+pub use criterion::Criterion;
 pub use descent::Limits;
 pub use divide::{Divided, Division, divide, divide_fully};
-pub use kmeans::{Criterion, Fit, Search, Start, nearest, partition};
+pub use kmeans::{Fit, Search, Start, nearest, partition};
 pub use likelihood::{Variable, Variables};
 pub(crate) use measured::Arranged;
 pub use measured::Measured;

@@ -28,56 +28,62 @@ impl Panels {
     }
 
     /// Greedy k-means++ (Arthur and Vassilvitskii 2007): each center is the best of a few points,
-    /// drawn in proportion to their share of the loss so far.
+    /// drawn in proportion to their share of the loss so far. The first are those `kept`.
     pub fn spread(
         &self,
         context: &Context,
         points: Points,
+        kept: &Centers,
         k: usize,
         random: &mut Random,
     ) -> Result<Centers> {
         let tries = 2 + (k.ilog2() as usize * 7).div_ceil(10);
         let mut losses = vec![[f64::INFINITY; LANES]; self.weights.len()];
         let mut tried = vec![losses.clone(); tries];
-        let (mut chosen, mut running) = (Vec::with_capacity(k), Vec::new());
-        for _ in 0..k {
+        let (mut centers, mut running) = (Centers::zeros(k, points.dims), Vec::new());
+        for center in 0..k {
             context.check()?;
-            let shares = if chosen.is_empty() { &self.weights } else { &losses };
-            running.clear();
-            running.extend(shares.iter().scan(0.0, |sum, &panel| {
-                *sum += add_lanes(panel);
-                Some(*sum)
-            }));
-            let mut draw = || {
-                let target = random.share() * running[running.len() - 1];
-                let panel = running.partition_point(|&sum| sum <= target).min(running.len() - 1);
-                (panel * LANES + random.weighted(&shares[panel])).min(points.count - 1)
+            let drawn = if center < kept.count() {
+                vec![kept.get(center)]
+            } else {
+                let shares = if center == 0 { &self.weights } else { &losses };
+                running.clear();
+                running.extend(shares.iter().scan(0.0, |sum, &panel| {
+                    *sum += add_lanes(panel);
+                    Some(*sum)
+                }));
+                let draw = |_| {
+                    let target = random.share() * running[running.len() - 1];
+                    let panel =
+                        running.partition_point(|&sum| sum <= target).min(running.len() - 1);
+                    points.get(
+                        (panel * LANES + random.weighted(&shares[panel])).min(points.count - 1),
+                    )
+                };
+                (0..if center == 0 { 1 } else { tries }).map(draw).collect()
             };
-            let drawn: Vec<usize> =
-                (0..if chosen.is_empty() { 1 } else { tries }).map(|_| draw()).collect();
-            let totals = self.try_centers(context, points, &drawn, &losses, &mut tried);
+            let totals = self.try_centers(context, &drawn, &losses, &mut tried);
             let best =
                 (0..drawn.len()).min_by(|&a, &b| totals[a].total_cmp(&totals[b])).unwrap_or(0);
             std::mem::swap(&mut losses, &mut tried[best]);
-            chosen.push(drawn[best]);
+            centers.get_mut(center).copy_from_slice(drawn[best]);
         }
-        Ok(Centers::on(points, &chosen))
+        Ok(centers)
     }
 
     /// Writes what each point's loss would be with each of the drawn centers, and returns the sums.
     fn try_centers(
         &self,
         context: &Context,
-        points: Points,
-        drawn: &[usize],
+        drawn: &[&[f64]],
         losses: &[[f64; LANES]],
         tried: &mut [Vec<[f64; LANES]>],
     ) -> Vec<f64> {
         let mut totals = vec![[0.0; LANES]; drawn.len()];
-        dispatch!(context.level(), simd => for (at, columns) in self.columns.chunks_exact(points.dims).enumerate() {
+        dispatch!(context.level(), simd => for (at, columns) in self.columns.chunks_exact(drawn[0].len()).enumerate() {
             for ((&center, tried), total) in drawn.iter().zip(&mut *tried).zip(&mut totals) {
                 let mut square = f64x8::splat(simd, 0.0);
-                for (&column, &value) in columns.iter().zip(points.get(center)) {
+                for (&column, &value) in columns.iter().zip(center) {
                     let gap = f64x8::load_array(simd, column) - value;
                     square += gap * gap;
                 }
@@ -88,6 +94,27 @@ impl Panels {
         });
         totals.into_iter().map(add_lanes).collect()
     }
+}
+
+/// Merges the centers whose merging costs least by Ward's criterion, until `k` are left.
+pub fn thinned(mut centers: Centers, mut sizes: Vec<f64>, k: usize) -> Centers {
+    let cost = |centers: &Centers, sizes: &[f64], [a, b]: [usize; 2]| {
+        centers.square(a, centers, b) / (1.0 / sizes[a] + 1.0 / sizes[b])
+    };
+    let mut left: Vec<usize> = (0..centers.count()).collect();
+    while left.len() > k {
+        let pairs = left
+            .iter()
+            .enumerate()
+            .flat_map(|(at, &a)| left[at + 1..].iter().map(move |&b| [a, b]));
+        let costs = pairs.map(|pair| (cost(&centers, &sizes, pair), pair));
+        let Some((_, [a, b])) = costs.min_by(|x, y| x.0.total_cmp(&y.0)) else { break };
+        sizes[a] += sizes[b];
+        let (share, gone) = (sizes[b] / sizes[a], centers.get(b).to_vec());
+        centers.get_mut(a).iter_mut().zip(gone).for_each(|(kept, x)| *kept += (x - *kept) * share);
+        left.retain(|&center| center != b);
+    }
+    centers.select(&left)
 }
 
 /// Different points, drawn in proportion to their weights.

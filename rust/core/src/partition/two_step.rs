@@ -4,8 +4,9 @@
 //! pools the rows into at most [`LEAVES`] groups by k-means, where SPSS uses a tree that depends on
 //! the order of the rows. The second merges the closest groups. Time is linear in the rows.
 
+use super::criterion::Criterion;
 use super::descent::{Limits, too_few_rows};
-use super::kmeans::{Criterion, Search, Start, nearest, partition};
+use super::kmeans::{Search, Start, nearest, partition};
 use super::likelihood::{Variables, describe};
 use super::sample::systematic;
 use crate::Result;
