@@ -113,8 +113,9 @@ def test_the_reported_python_gives_the_same_clusters(towns, tmp_path, options):
     assert pl.read_csv(tmp_path / "membership.csv")[clusters.columns].rows() == clusters.rows()
 
 
-def test_other_columns_can_be_described(towns, tmp_path):
+def test_other_columns_still_name_the_rows_and_can_be_described(towns, tmp_path):
     run("cluster", towns, "--columns", "rate", "--describe", "coast", "--k", 3, "--out", tmp_path)
+    assert "Town 1" in pl.read_csv(tmp_path / "leaves.csv")["name"]
     tests = pl.read_csv(tmp_path / "tests.csv")
     assert dict(tests["column", "descriptive"].rows()) == {"rate": True, "coast": False}
 

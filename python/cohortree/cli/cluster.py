@@ -109,7 +109,7 @@ def cluster(
 
         counts = table.cluster_counts(k)
         source = read_source(file, table.reading_options(given), matrix)
-        options = table.measuring_options(given, source.table.names)
+        options = table.measuring_options(given, source.table)
         options |= {name: given[name] for name in _LINKING if given[name] is not None}
         others = table.column_list(describe, source.table.names)
         request = Request(counts, height, min_size, cut_ties, style, order, others, agreement)

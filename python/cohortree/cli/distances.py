@@ -49,7 +49,7 @@ def distances(
         from cohortree.report.cluster.summary import distances_summary
 
         source = read_source(file, table.reading_options(context.params))
-        options = table.measuring_options(context.params, source.table.names)
+        options = table.measuring_options(context.params, source.table)
         result = measure_file(source, options, similarities=similarities)
         lines, header, rows = distances_summary(result)
         if out:

@@ -5,11 +5,14 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cohortree.errors import CohortreeError, CohortreeWarning, InputError, notify
+
+if TYPE_CHECKING:
+    from cohortree.cluster.tables import Table
 
 
 def option(panel: str, metavar: str | None, text: str, default: str | None = None) -> Any:
@@ -119,11 +122,14 @@ def reading_options(given: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def measuring_options(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    """The options of `distances` among a command's parameters, for a table with these columns."""
+def measuring_options(given: Mapping[str, Any], table: "Table") -> dict[str, Any]:
+    """The options of `distances` among a command's parameters, for this table."""
+    from cohortree.cluster.roles import pick_columns
+
+    columns = column_list(given["columns"], table.names)
     options = {name: given[name] for name in _PLAIN} | {
         "as_rows": given["as_rows"] or None,
-        "columns": column_list(given["columns"], names) or None,
+        "columns": columns or None,
         "kinds": _by_column(given["kinds"], "kinds", _one_or_several),
         "present": _by_column(given["present"], "present", _one_or_several),
         "transform": _by_column(given["transform"], "transform", str),
@@ -131,6 +137,8 @@ def measuring_options(given: Mapping[str, Any], names: Sequence[str]) -> dict[st
     }
     if isinstance(options["column_weights"], float):
         raise InputError("--column-weights takes a column and its weight, as in age=2.")
+    if columns and not options["row_names"]:
+        options["row_names"] = pick_columns(table, keep=columns).row_names
     return {name: value for name, value in options.items() if value is not None}
 
 

@@ -74,7 +74,7 @@ def svg(draw: Draw, name: str, size: Size = PAGE_SIZE) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(_inches(size), layout="constrained")
         draw(figure.add_subplot())
-        figure.savefig(document, format="svg", metadata=NO_METADATA)
+        figure.savefig(document, format="svg", dpi=200, metadata=NO_METADATA)
     return document.getvalue()
 
 

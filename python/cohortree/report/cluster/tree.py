@@ -35,7 +35,7 @@ def tree_section(analysis: Analysis, schedule: pl.DataFrame) -> Section:
     k = analysis.k if request.height is None else None
     shown = partial(tree_view, tree, k, request.height, request.min_size, request.style)
     view = shown(room=dendrogram.ROOM["vertical"])
-    is_long = view.is_trimmed and tree.n_leaves <= dendrogram.ROOM["horizontal"]
+    is_long = tree.row_names and view.is_trimmed and tree.n_leaves <= dendrogram.ROOM["horizontal"]
     orientation = "horizontal" if is_long else "vertical"
     main = shown(room=tree.n_leaves) if is_long else view
     blocks: list[Block] = [_dendrogram(main, orientation, analysis.k), Bullets(_soundness(tree))]
