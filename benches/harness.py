@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 
 OURS = "cohortree"
+SLOW = 12
+"""Seconds. A call that takes longer is made only once."""
 
 
 def close(ours: Any, theirs: Any) -> bool:
@@ -53,7 +55,7 @@ def cases_of(suite: str) -> list[Case]:
 
 
 def measure(suite: str, name: str, contender: str, budget: float) -> Timing:
-    """Repeats the call for `budget` seconds, or makes it once if it takes longer."""
+    """Repeats the call for `budget` seconds."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(_measure_here, suite, name, contender, budget).result()
 
@@ -67,7 +69,8 @@ def _measure_here(suite: str, name: str, contender: str, budget: float) -> Timin
     memory = None if before is None else _memory("VmHWM") - before
     digest, times = case.digest(result), [seconds]
     del result
-    while sum(times) < budget:
+    # A first run also pays for memory that the system has yet to hand over.
+    while sum(times) < budget or (len(times) < 2 and seconds < SLOW):
         times.append(_timed(call, data)[1])
     return Timing(min(times), memory, digest, case.describe(data) if case.describe else "")
 

@@ -12,7 +12,3 @@ pub mod trend;
 pub mod validity;
 
 pub use error::{Error, Result};
-
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}

@@ -168,3 +168,10 @@ impl Packed {
 pub fn add_lanes([a, b, c, d, e, f, g, h]: [f64; LANES]) -> f64 {
     ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
+
+/// `len` values of the buffer that start on a cache line, so that no vector straddles two.
+pub fn aligned(buffer: &mut Vec<f64>, len: usize) -> &mut [f64] {
+    buffer.resize(buffer.len().max(len + LANES), 0.0);
+    let skipped = buffer.as_ptr().align_offset(64).min(LANES);
+    &mut buffer[skipped..][..len]
+}

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
-use super::kernel::{LANES, Packed};
+use super::kernel::{LANES, Packed, aligned};
 use super::scaling::Scaling;
 use super::{BinaryMeasure, Measure, Metric, Rows, terms};
 use crate::Result;
@@ -178,17 +178,29 @@ impl Pairs {
     ) -> Result<()> {
         let panels = columns.start / LANES..columns.end.div_ceil(LANES);
         let width = panels.len() * LANES;
-        buffer.resize(buffer.len().max(rows.len() * width), 0.0);
-        let out = buffer.as_chunks_mut().0;
+        let lines = self.panels(rows.clone(), panels, buffer).chunks_exact_mut(width);
+        rows.zip(lines).try_for_each(|(row, line)| {
+            visit(row, &mut line[columns.start % LANES..][..columns.len()])
+        })
+    }
+
+    /// A line for each of `rows`, with its distances to the points of `panels`.
+    pub(super) fn panels<'a>(
+        &self,
+        rows: Range<usize>,
+        panels: Range<usize>,
+        buffer: &'a mut Vec<f64>,
+    ) -> &'a mut [f64] {
+        let (first, width) = (panels.start * LANES, panels.len() * LANES);
+        let lines = aligned(buffer, rows.len() * width);
         with_term!(self.term, term => {
-            dispatch!(self.level, simd => self.packed.block(simd, term, rows.clone(), panels, out))
+            dispatch!(self.level, simd => self.packed.block(simd, term, rows.clone(), panels, lines.as_chunks_mut().0))
         });
-        for (row, line) in rows.zip(buffer.chunks_exact_mut(width)) {
-            let distances = &mut line[columns.start % LANES..][..columns.len()];
-            self.apply_binary(distances, row, columns.start);
-            visit(row, distances)?;
+        if self.binary.is_some() {
+            rows.zip(lines.chunks_exact_mut(width))
+                .for_each(|(row, line)| self.apply_binary(line, row, first));
         }
-        Ok(())
+        lines
     }
 
     #[inline]

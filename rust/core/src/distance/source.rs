@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
+use super::pooled::Pooled;
 use super::scaling::factor_for;
-use super::{Pairs, condensed};
-use crate::runtime::Context;
+use super::{Member, Pairs, Pool, condensed};
+use crate::runtime::{Context, read_scattered};
 use crate::{Error, Result};
 
 /// A strip of this many rows by [`Source::CHUNK`] columns stays in the second-level cache.
@@ -14,6 +15,7 @@ const STRIP: usize = 16;
 
 enum Origin<'a> {
     Computed(Pairs),
+    Pooled(Pooled),
     Given(&'a [f64]),
 }
 
@@ -51,7 +53,43 @@ impl<'a> Source<'a> {
     pub(crate) fn pairs(&self) -> Option<&Pairs> {
         match &self.origin {
             Origin::Computed(pairs) => Some(pairs),
-            Origin::Given(_) => None,
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_given(&self) -> bool {
+        matches!(self.origin, Origin::Given(_))
+    }
+
+    /// The distances between these groups of the points, unless the points are a given matrix's.
+    pub(crate) fn pooled(&self, pool: Pool, groups: &[&[Member]]) -> Option<Self> {
+        let pooled = match &self.origin {
+            Origin::Computed(pairs) => {
+                Pooled::new(self.level, pairs, self.square_after, pool, groups)
+            }
+            Origin::Pooled(inner) => {
+                let parts = |&(group, outer): &Member| {
+                    inner.members(group as usize).map(move |(point, share)| (point, outer * share))
+                };
+                let groups: Vec<Vec<Member>> =
+                    groups.iter().map(|group| group.iter().flat_map(parts).collect()).collect();
+                Pooled::new(self.level, &inner.pairs, inner.square_after, pool, &groups)
+            }
+            Origin::Given(_) => return None,
+        };
+        Some(Self {
+            origin: Origin::Pooled(pooled),
+            count: groups.len(),
+            square_after: None,
+            ..*self
+        })
+    }
+
+    /// How many rows a point stands for in the arithmetic.
+    pub(crate) fn size(&self, point: usize) -> usize {
+        match &self.origin {
+            Origin::Pooled(pooled) => pooled.members(point).count(),
+            _ => 1,
         }
     }
 
@@ -75,9 +113,33 @@ impl<'a> Source<'a> {
     pub(crate) fn distance(&self, a: usize, b: usize) -> f64 {
         let distance = match &self.origin {
             Origin::Computed(pairs) => pairs.distance(a, b),
+            Origin::Pooled(pooled) => pooled.distance(a, b),
             Origin::Given(values) => values[condensed::index(self.count, a, b)] + 0.0,
         };
         self.square_after.map_or(distance, |factor| (distance * factor).powi(2))
+    }
+
+    /// Writes the distances from `point` to `others`, which rise and do not include it, unchecked.
+    #[inline(always)]
+    pub(crate) fn gather(&self, point: usize, others: &[u32], distances: &mut [f64]) {
+        let Origin::Given(values) = self.origin else {
+            let pairs = distances.iter_mut().zip(others);
+            return pairs.for_each(|(to, &other)| *to = self.distance(point, other as usize));
+        };
+        let (earlier, later) = others.split_at(others.partition_point(|&at| (at as usize) < point));
+        let (to_earlier, to_later) = distances.split_at_mut(earlier.len());
+        let place = |other: usize| condensed::row(self.count, other).start + point - other - 1;
+        read_scattered(values, earlier, place, to_earlier);
+        let row = &values[condensed::row(self.count, point)];
+        for (distance, &other) in to_later.iter_mut().zip(later) {
+            *distance = row[other as usize - point - 1];
+        }
+        match self.square_after {
+            Some(factor) => {
+                distances.iter_mut().for_each(|value| *value = (*value * factor).powi(2))
+            }
+            None => distances.iter_mut().for_each(|value| *value += 0.0),
+        }
     }
 
     /// Strips of rows that cover the points. Each is a good share of work for one thread.
@@ -104,14 +166,14 @@ impl<'a> Source<'a> {
             let mut pass_on = |row: usize, first: usize, distances: &mut [f64]| {
                 self.check_and_square(row, first, distances).map(|()| visit(row, first, distances))
             };
+            let trim = |row: usize, all: &mut [f64]| {
+                let first = columns.start.max(row + 1);
+                pass_on(row, first, &mut all[first - columns.start..])
+            };
             match &self.origin {
                 _ if columns.is_empty() => {}
-                Origin::Computed(pairs) => {
-                    pairs.block(rows, columns.clone(), buffer, |row, all| {
-                        let first = columns.start.max(row + 1);
-                        pass_on(row, first, &mut all[first - columns.start..])
-                    })?
-                }
+                Origin::Computed(pairs) => pairs.block(rows, columns.clone(), buffer, trim)?,
+                Origin::Pooled(pooled) => pooled.block(rows, columns.clone(), buffer, trim)?,
                 Origin::Given(values) => {
                     for row in rows {
                         let first = columns.start.max(row + 1);
@@ -163,7 +225,8 @@ impl<'a> Source<'a> {
     }
 
     fn check_and_square(&self, row: usize, first: usize, distances: &mut [f64]) -> Result<()> {
-        let is_usable = |distance: f64| (0.0..f64::INFINITY).contains(&distance);
+        #[allow(clippy::manual_range_contains, reason = "a range would branch")]
+        let is_usable = |distance: f64| (distance >= 0.0) & (distance <= f64::MAX);
         let all_usable = dispatch!(self.level, _ => {
             let mut all = true;
             for distance in distances.iter_mut() {

@@ -5,9 +5,8 @@
 //! move together. Sums are carried from each cluster to its parts, so the time is quadratic.
 
 use super::forest::Merge;
-use super::matrix::Matrix;
-use super::rounds::Reducible;
 use crate::Result;
+use crate::distance::Source;
 use crate::runtime::Context;
 
 /// A sum that subtraction has shrunk by this factor has lost digits, and is added up again.
@@ -15,7 +14,7 @@ const SHRINKAGE_LIMIT: f64 = 1e-3;
 
 #[derive(Clone, Copy, Default)]
 struct Member {
-    slot: u32,
+    slot: usize,
     weight: f64,
     /// The weighted sum of its distances within its cluster.
     sum: f64,
@@ -25,12 +24,11 @@ struct Member {
     to_splinter: f64,
 }
 
-/// The splits as merges, children first. `points[slot]` is the point in each slot.
-pub fn divide(context: &Context, matrix: &Matrix, points: &[u32]) -> Result<Vec<Merge>> {
-    let count = points.len();
-    let new =
-        |slot| Member { slot, weight: matrix.weight(slot), fresh_sum: 1.0, ..Member::default() };
-    let mut members: Vec<Member> = (0..count as u32).map(new).collect();
+/// The splits as merges, children first.
+pub fn divide(context: &Context, matrix: &Source, weights: &[f64]) -> Result<Vec<Merge>> {
+    let count = weights.len();
+    let new = |slot| Member { slot, weight: weights[slot], fresh_sum: 1.0, ..Member::default() };
+    let mut members: Vec<Member> = (0..count).map(new).collect();
     let mut merges = vec![Merge { nodes: [0; 2], cost: 0.0, rival: None }; count - 1];
 
     // The first split made is the last merge, and so on down.
@@ -38,7 +36,7 @@ pub fn divide(context: &Context, matrix: &Matrix, points: &[u32]) -> Result<Vec<
     let mut pending = Vec::new();
     let mut node_for = |members: &[Member], start: usize, pending: &mut Vec<_>| {
         if let [only] = members {
-            return points[only.slot as usize];
+            return only.slot as u32;
         }
         unused -= 1;
         pending.push((start..start + members.len(), unused));
@@ -52,7 +50,9 @@ pub fn divide(context: &Context, matrix: &Matrix, points: &[u32]) -> Result<Vec<
         let splinter_len = split(context, matrix, cluster)?;
         let (splinter, rest) = cluster.split_at(splinter_len);
         let farthest = context.map(splinter.len(), 4096usize.div_ceil(rest.len()), |at| {
-            rest.iter().map(|other| matrix.cost(splinter[at].slot, other.slot)).fold(0.0, f64::max)
+            rest.iter()
+                .map(|other| matrix.distance(splinter[at].slot, other.slot))
+                .fold(0.0, f64::max)
         })?;
         // A part's own diameter can be larger still; sorting lifts each height to its children's.
         merges[step].cost = farthest.into_iter().fold(0.0, f64::max);
@@ -65,13 +65,13 @@ pub fn divide(context: &Context, matrix: &Matrix, points: &[u32]) -> Result<Vec<
     Ok(merges)
 }
 
-fn renew_sums(context: &Context, matrix: &Matrix, cluster: &mut [Member]) -> Result<()> {
+fn renew_sums(context: &Context, matrix: &Source, cluster: &mut [Member]) -> Result<()> {
     let is_worn = |member: &Member| member.sum < SHRINKAGE_LIMIT * member.fresh_sum;
     let worn: Vec<usize> = (0..cluster.len()).filter(|&at| is_worn(&cluster[at])).collect();
     let sums = context.map(worn.len(), 4096usize.div_ceil(cluster.len()), |at| {
         let slot = cluster[worn[at]].slot;
         let others = cluster.iter().filter(|other| other.slot != slot);
-        others.map(|other| other.weight * matrix.cost(slot, other.slot)).sum::<f64>()
+        others.map(|other| other.weight * matrix.distance(slot, other.slot)).sum::<f64>()
     })?;
     for (at, sum) in worn.into_iter().zip(sums) {
         (cluster[at].sum, cluster[at].fresh_sum) = (sum, sum);
@@ -80,7 +80,7 @@ fn renew_sums(context: &Context, matrix: &Matrix, cluster: &mut [Member]) -> Res
 }
 
 /// Moves the splinter group to the front and counts it. Each member's sum becomes its part's.
-fn split(context: &Context, matrix: &Matrix, cluster: &mut [Member]) -> Result<usize> {
+fn split(context: &Context, matrix: &Source, cluster: &mut [Member]) -> Result<usize> {
     cluster.iter_mut().for_each(|member| member.to_splinter = 0.0);
     let (mut moved, mut splinter_weight) = (0, 0.0);
     while moved + 1 < cluster.len() {
@@ -104,7 +104,7 @@ fn split(context: &Context, matrix: &Matrix, cluster: &mut [Member]) -> Result<u
         cluster[moved..=chosen].rotate_right(1);
         let Member { slot, weight, .. } = cluster[moved];
         for other in cluster.iter_mut().filter(|other| other.slot != slot) {
-            other.to_splinter += weight * matrix.cost(slot, other.slot);
+            other.to_splinter += weight * matrix.distance(slot, other.slot);
         }
         (moved, splinter_weight) = (moved + 1, splinter_weight + weight);
     }

@@ -14,6 +14,8 @@ pub struct Merge {
 pub struct Forest {
     /// Children come before their parents.
     pub merges: Vec<Merge>,
+    /// Whether ties go to the lowest slots, instead of by the ranks.
+    pub ties_by_slot: bool,
     points: usize,
     /// The node in each slot, or `GONE`.
     nodes: Vec<u32>,
@@ -28,6 +30,7 @@ impl Forest {
     pub fn new(points: Vec<u32>) -> Self {
         Self {
             merges: Vec::with_capacity(points.len() - 1),
+            ties_by_slot: false,
             points: points.len(),
             nodes: points.clone(),
             owners: (0..points.len() as u32).collect(),
@@ -70,11 +73,15 @@ impl Forest {
         self.ranks[slot as usize]
     }
 
-    /// Of pairs at equal cost, the lowest comes first. It is symmetric, so that tied clusters tend
-    /// to choose each other, and it differs for every partner of one cluster.
+    /// Of pairs at equal cost, the lowest comes first. It differs for every pair, and is symmetric,
+    /// so that tied clusters tend to choose each other.
     #[inline]
-    pub fn priority(&self, a: u32, b: u32) -> u32 {
-        self.rank(a) ^ self.rank(b)
+    pub fn priority(&self, a: u32, b: u32) -> u64 {
+        let (first, second) = match self.ties_by_slot {
+            true => (a.min(b), a.max(b)),
+            false => (self.rank(a) ^ self.rank(b), self.rank(a).min(self.rank(b))),
+        };
+        u64::from(first) << 32 | u64::from(second)
     }
 
     /// The slot of the cluster that now holds what was once in `slot`.
@@ -86,16 +93,16 @@ impl Forest {
         slot
     }
 
-    /// Moves the clusters that are left into slots 0, 1, ... in the order of their ranks, and
-    /// returns the slots that they came from.
-    pub fn compact(&mut self) -> Vec<u32> {
-        let mut live: Vec<u32> =
-            (0..self.slots() as u32).filter(|&slot| self.is_live(slot)).collect();
-        live.sort_unstable_by_key(|&slot| self.rank(slot));
+    /// The slots that still hold a cluster.
+    pub fn live(&self) -> impl Iterator<Item = u32> {
+        (0..self.slots() as u32).filter(|&slot| self.is_live(slot))
+    }
+
+    /// Moves the clusters in `slots`, which are all that are left, into slots 0, 1 and so on.
+    pub fn rearrange(&mut self, slots: &[u32]) {
         (self.nodes, self.ranks) =
-            live.iter().map(|&slot| (self.node(slot), self.rank(slot))).unzip();
-        self.owners = (0..live.len() as u32).collect();
-        live
+            slots.iter().map(|&slot| (self.node(slot), self.rank(slot))).unzip();
+        self.owners = (0..slots.len() as u32).collect();
     }
 
     /// Keeping the larger cluster's slot keeps [`Self::owner`] quick.

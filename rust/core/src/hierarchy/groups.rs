@@ -2,166 +2,222 @@
 //!
 //! Each point first lists its nearest neighbors. While clusters are small, a cost is quickly pooled
 //! from their members' distances, and the lists prove which clusters are mutual neighbors. That
-//! leaves a fraction of the clusters, and only they need a matrix, which one more pass fills.
+//! leaves about half of them, which become the points of the next stage. Their distances are pooled
+//! as they are needed until a matrix of them is small, and every pass reads memory in order.
 
-use super::forest::{Forest, Merge};
+use super::forest::Forest;
 use super::matrix::Matrix;
-use super::method::{Cluster, Method};
+use super::method::Method;
 use super::nearest::{index_of, list_all_pairs};
-use super::pooling::{Grouping, Pool};
+use super::pooling::{check_matrix_fits, pool_given, stored};
 use super::rounds::{Reducible, agglomerate, merge_listed};
 use super::shortlist::{self, Shortlists};
 use crate::Result;
-use crate::distance::Source;
-use crate::neighbors::Scope;
-use crate::runtime::Context;
+use crate::distance::{Member, Pool, Source, condensed};
+use crate::neighbors::{Index, Scope};
+use crate::runtime::{Context, Doubles};
 
-/// Pooling a cost takes the product of two sizes, so larger clusters wait for the matrix.
+/// Pooling a cost takes the product of two sizes, so larger clusters wait for the next stage.
 const MAX_MEMBERS: usize = 24;
 
-/// Up to this many points, or this many for each column, go straight into a matrix: it is quicker,
-/// or takes no more memory than a few copies of the table.
-const DIRECT_POINTS: usize = 400;
-const DIRECT_POINTS_PER_COLUMN: usize = 16;
+/// Up to this many points are quickest to merge on their matrix.
+const DIRECT_POINTS: usize = 1000;
 
-/// About the best reduction that the lists achieve, for refusing a hopeless job at once.
-const BEST_REDUCTION: usize = 8;
+/// Distances are stored once there are this many or fewer for each value in the table. Until then
+/// another pass over the table costs about what fresh memory would.
+const STORED_PER_VALUE: usize = 64;
 
+/// If a stage leaves a larger share of its points, another would not pay.
+const POOR_REDUCTION: f64 = 0.8;
+
+const LIST_WIDTH: usize = 16;
 const MATRIX_LIST_WIDTH: usize = 5;
 
-/// Merges all the points. `order[point]` is where each is in the source.
+/// Merges all the source's points, which are in the forest's slots.
 pub fn merge_in_groups(
     context: &Context,
     source: &Source,
     method: Method,
-    order: &[u32],
     weights: &[f64],
-) -> Result<Vec<Merge>> {
-    let (count, dims) = (source.count(), source.pairs().map_or(1, |pairs| pairs.dims()));
-    let (mut matrix, mut forest) = if count <= DIRECT_POINTS.max(DIRECT_POINTS_PER_COLUMN * dims) {
-        let matrix = context
-            .phase(0.0..0.7, || Matrix::of_points(context, source, method, order, weights))?;
-        (matrix, Forest::new((0..count as u32).collect()))
-    } else {
-        Matrix::check_size(count / BEST_REDUCTION)?;
-        reduce(context, source, method, order, weights)?
-    };
-    context
-        .phase(0.8..1.0, || agglomerate(context, &mut matrix, &mut forest, MATRIX_LIST_WIDTH))?;
-    Ok(forest.merges)
+    forest: &mut Forest,
+) -> Result<()> {
+    let points: Vec<Mass> = weights.iter().map(|&weight| Mass { weight, variance: 0.0 }).collect();
+    let values = source.pairs().map_or(0, |pairs| pairs.count() * pairs.dims());
+    let stages = Stages { context, method, most_stored: STORED_PER_VALUE * values };
+    stages.merge(source, &points, forest, false)
 }
 
-/// Makes the merges that the first lists allow, and pools a matrix of the clusters that are left.
-fn reduce<'a>(
-    context: &'a Context,
-    source: &Source,
-    method: Method,
-    order: &[u32],
-    weights: &[f64],
-) -> Result<(Matrix<'a>, Forest)> {
-    let count = source.count();
-    let is_weighted = method == Method::Ward && weights.iter().any(|&weight| weight != 1.0);
-    let index = if is_weighted { None } else { index_of(context, source)? };
-    let mut points = vec![0; count];
-    order.iter().zip(0..).for_each(|(&place, point)| points[place as usize] = point);
+/// What a stage knows of a cluster, beside its distances.
+#[derive(Clone, Copy)]
+struct Mass {
+    weight: f64,
+    /// For Ward: the mean squared distance from a row to the center.
+    variance: f64,
+}
 
-    // With an index, the points move into its slots, where neighbors are close in memory.
-    let moved = index.as_ref().and_then(|(_, places)| source.reordered(places));
-    if let Some((_, places)) = &index {
-        points = places.iter().map(|&place| points[place as usize]).collect();
+impl Mass {
+    /// The mean square between two clusters' rows is that between the centers plus both variances.
+    #[inline(always)]
+    fn between_centers(self, other: Self, mean_square: f64) -> f64 {
+        (mean_square - (self.variance + other.variance)).max(0.0)
     }
-    let weights: Vec<f64> = points.iter().map(|&point| weights[point as usize]).collect();
-    let mut groups = Groups::new(moved.as_ref().unwrap_or(source), method, &weights);
-    let mut forest = Forest::new(points);
 
-    let width = crate::knob("GW", 16);
-    let t0 = std::time::Instant::now();
-    let lists = context.phase(0.0..0.3, || match &index {
-        Some((index, _)) => {
-            let mut lists = Shortlists::new(count, width, f64::INFINITY);
-            let slots: Vec<u32> = (0..count as u32).collect();
-            let offer =
-                |list: &mut _, a, b| shortlist::offer(list, &forest, a, b, groups.cost(a, b));
-            index.search(context, &Scope::All, &slots, width, &mut lists.entries, offer)?;
-            Ok(lists)
+    #[inline(always)]
+    fn ward_cost(self, other: Self, mean_square: f64) -> f64 {
+        self.between_centers(other, mean_square)
+            * Method::Ward.first_factor(self.weight, other.weight)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Stages<'a> {
+    context: &'a Context,
+    method: Method,
+    most_stored: usize,
+}
+
+impl Stages<'_> {
+    fn merge(
+        self,
+        source: &Source,
+        points: &[Mass],
+        forest: &mut Forest,
+        is_stalled: bool,
+    ) -> Result<()> {
+        let (context, count) = (self.context, source.count());
+        let is_last = is_stalled || count <= DIRECT_POINTS;
+        if source.is_given() && is_last {
+            return self.merge_on_matrix(source, points, forest);
         }
-        None => list_all_pairs(
-            context,
-            source,
-            &forest,
-            width,
-            #[inline(always)]
-            |row, first, costs| {
-                if is_weighted {
-                    for (cost, &other) in costs.iter_mut().zip(&weights[first..]) {
-                        *cost *= method.first_factor(weights[row], other);
+        let is_small = condensed::len(count) <= self.most_stored;
+        if !source.is_given() && (is_last || (is_small && check_matrix_fits(count).is_ok())) {
+            let matrix = context.phase(0.0..0.6, || stored(context, source))?;
+            return context.phase(0.6..1.0, || self.merge_stored(matrix, points, forest, is_last));
+        }
+
+        let index = if self.is_weighted(points) { None } else { index_of(context, source)? };
+        let (index, places) = index.unzip();
+        let places = places.unwrap_or_else(|| (0..count as u32).collect());
+        // With an index, the points move into its slots, where neighbors are close in memory.
+        let moved = index.as_ref().and_then(|_| source.reordered(&places));
+        let source = moved.as_ref().unwrap_or(source);
+        let mut groups =
+            Groups::new(source, self.method, places.iter().map(|&at| points[at as usize]));
+        forest.rearrange(&places);
+        let lists = context.phase(0.0..0.3, || self.first_lists(&groups, index, forest))?;
+        context.phase(0.3..0.3, || merge_listed(context, &mut groups, forest, lists))?;
+
+        let mut left: Vec<u32> = forest.live().collect();
+        if !source.is_given() {
+            let size = |&(point, _): &Member| source.size(point as usize);
+            left.sort_by_cached_key(|&slot| {
+                groups.members[slot as usize].iter().map(size).sum::<usize>()
+            });
+        }
+        forest.rearrange(&left);
+        let members: Vec<&[Member]> =
+            left.iter().map(|&slot| &groups.members[slot as usize][..]).collect();
+        let points: Vec<Mass> = left.iter().map(|&slot| groups.masses[slot as usize]).collect();
+        let is_stalled = left.len() as f64 > POOR_REDUCTION * count as f64;
+        let merged = match source.pooled(groups.pool, &members) {
+            Some(pooled) => {
+                context.phase(0.3..1.0, || self.merge(&pooled, &points, forest, is_stalled))
+            }
+            None => {
+                let matrix = context
+                    .phase(0.3..0.7, || pool_given(context, source, groups.pool, &members))?;
+                context.phase(0.7..1.0, || self.merge_stored(matrix, &points, forest, is_stalled))
+            }
+        };
+        merged.map_err(|error| error.renumbered(|at| places[members[at][0].0 as usize] as usize))
+    }
+
+    fn merge_stored(
+        self,
+        mut matrix: Doubles,
+        points: &[Mass],
+        forest: &mut Forest,
+        is_stalled: bool,
+    ) -> Result<()> {
+        let mut points = points.to_vec();
+        if points.iter().any(|point| point.variance > 0.0) {
+            let rows = &mut condensed::rows_mut(&mut matrix, points.len());
+            self.context.for_chunks(rows, 16, |start, lines| {
+                for (line, row) in lines.iter_mut().zip(start..) {
+                    for (square, &other) in line.iter_mut().zip(&points[row + 1..]) {
+                        *square = points[row].between_centers(other, *square);
                     }
                 }
-            },
-        ),
-    })?;
-    let places = index.map(|(_, places)| places);
-    let t1 = t0.elapsed();
-    merge_listed(context, &mut groups, &mut forest, lists)?;
-    let t2 = t0.elapsed();
-
-    let survivors = forest.compact();
-    let matrix = context.phase(0.3..0.8, || groups.into_matrix(context, &survivors));
-    if crate::knob("STATS", 0) > 0 {
-        eprintln!(
-            "m={} lists {t1:.1?} merge {:.1?} pool {:.1?}",
-            survivors.len(),
-            t2 - t1,
-            t0.elapsed() - t2
-        );
+            })?;
+            points.iter_mut().for_each(|point| point.variance = 0.0);
+        }
+        self.merge(&Source::given(self.context.level(), &matrix)?, &points, forest, is_stalled)
     }
-    let place = |slot: usize| places.as_ref().map_or(slot, |places| places[slot] as usize);
-    Ok((matrix.map_err(|error| error.renumbered(place))?, forest))
+
+    /// The points' variances must be zero.
+    fn merge_on_matrix(self, source: &Source, points: &[Mass], forest: &mut Forest) -> Result<()> {
+        let weights: Vec<f64> = points.iter().map(|point| point.weight).collect();
+        let mut matrix = Matrix::new(self.context, source, self.method, &weights)?;
+        let lists =
+            self.context.phase(0.0..0.2, || matrix.first_lists(forest, MATRIX_LIST_WIDTH))?;
+        self.context.phase(0.2..1.0, || agglomerate(self.context, &mut matrix, forest, lists))
+    }
+
+    /// Whether the points' costs differ from their distances.
+    fn is_weighted(self, points: &[Mass]) -> bool {
+        self.method == Method::Ward && points.iter().any(|point| point.weight != 1.0)
+    }
+
+    fn first_lists(
+        self,
+        groups: &Groups,
+        index: Option<Index>,
+        forest: &Forest,
+    ) -> Result<Shortlists> {
+        let Groups { source, masses, .. } = groups;
+        let Some(index) = index else {
+            let is_weighted = self.is_weighted(masses);
+            return list_all_pairs(
+                self.context,
+                source,
+                forest,
+                LIST_WIDTH,
+                #[inline(always)]
+                |row, first, costs| {
+                    if is_weighted {
+                        for (cost, &other) in costs.iter_mut().zip(&masses[first..]) {
+                            *cost = masses[row].ward_cost(other, *cost);
+                        }
+                    }
+                },
+            );
+        };
+        let mut lists = Shortlists::new(masses.len(), LIST_WIDTH, f64::INFINITY);
+        let slots: Vec<u32> = (0..masses.len() as u32).collect();
+        let offer = |list: &mut _, a, b| shortlist::offer(list, forest, a, b, groups.cost(a, b));
+        index.search(self.context, &Scope::All, &slots, LIST_WIDTH, &mut lists.entries, offer)?;
+        Ok(lists)
+    }
 }
 
 /// Clusters as lists of points. Slots are numbered as the source's points are.
 struct Groups<'a> {
     source: &'a Source<'a>,
     method: Method,
-    groups: Vec<Group>,
-}
-
-struct Group {
-    /// Each point, with its share in the group's mean distances.
-    members: Vec<(u32, f64)>,
-    weight: f64,
-    /// For Ward: the mean squared distance from a member to the center.
-    variance: f64,
+    pool: Pool,
+    members: Vec<Vec<Member>>,
+    masses: Vec<Mass>,
 }
 
 impl<'a> Groups<'a> {
-    fn new(source: &'a Source, method: Method, weights: &[f64]) -> Self {
-        let alone = |(&weight, point)| Group { members: vec![(point, 1.0)], weight, variance: 0.0 };
-        Self { source, method, groups: weights.iter().zip(0..).map(alone).collect() }
-    }
-
-    /// The cost between two groups, from their pooled distance.
-    #[inline]
-    fn cost_from(&self, pooled: f64, a: &Group, b: &Group) -> f64 {
-        if self.method != Method::Ward {
-            return pooled;
+    fn new(source: &'a Source, method: Method, points: impl Iterator<Item = Mass>) -> Self {
+        Self {
+            source,
+            method,
+            pool: if method == Method::Complete { Pool::Largest } else { Pool::Mean },
+            members: (0..source.count() as u32).map(|point| vec![(point, 1.0)]).collect(),
+            masses: points.collect(),
         }
-        // The mean square between members is the square between centers plus both variances.
-        let square = (pooled - (a.variance + b.variance)).max(0.0);
-        square * self.method.first_factor(a.weight, b.weight)
-    }
-
-    fn into_matrix<'c>(self, context: &'c Context, slots: &[u32]) -> Result<Matrix<'c>> {
-        let groups: Vec<&Group> = slots.iter().map(|&slot| &self.groups[slot as usize]).collect();
-        let mut grouping = Grouping::default();
-        groups.iter().for_each(|group| grouping.push(group.members.iter().copied()));
-        let clusters = groups.iter().map(|group| Cluster { weight: group.weight, cost: 0.0 });
-        let mut matrix =
-            Matrix::pooled(context, self.source, self.method, &grouping, clusters.collect())?;
-        if self.method == Method::Ward {
-            matrix.adjust(|a, b, pooled| self.cost_from(pooled, groups[a], groups[b]))?;
-        }
-        Ok(matrix)
     }
 }
 
@@ -171,44 +227,46 @@ impl Reducible for Groups<'_> {
     }
 
     fn weight(&self, slot: u32) -> f64 {
-        self.groups[slot as usize].weight
+        self.masses[slot as usize].weight
     }
 
     fn cost(&self, a: u32, b: u32) -> f64 {
-        let (a, b) = (&self.groups[a as usize], &self.groups[b as usize]);
+        let (a, b) = (a as usize, b as usize);
         let mut pooled = 0.0;
-        let pool = Pool::of(self.method);
-        for &(x, x_share) in &a.members {
-            for &(y, y_share) in &b.members {
-                pooled = pool.add(
+        for &(x, x_share) in &self.members[a] {
+            for &(y, y_share) in &self.members[b] {
+                pooled = self.pool.add(
                     pooled,
                     self.source.distance(x as usize, y as usize),
                     x_share * y_share,
                 );
             }
         }
-        self.cost_from(pooled, a, b)
+        match self.method {
+            Method::Ward => self.masses[a].ward_cost(self.masses[b], pooled),
+            _ => pooled,
+        }
     }
 
     fn merged_floor(&self, [a, b]: [u32; 2], floors: [f64; 2], cost: f64) -> f64 {
-        let (a, b) = (&self.groups[a as usize], &self.groups[b as usize]);
-        if a.members.len() + b.members.len() > MAX_MEMBERS {
+        if self.members[a as usize].len() + self.members[b as usize].len() > MAX_MEMBERS {
             return 0.0;
         }
-        self.method.merged_floor([a.weight, b.weight], floors, cost)
+        self.method.merged_floor([self.weight(a), self.weight(b)], floors, cost)
     }
 
     fn merge(&mut self, kept: u32, absorbed: u32, cost: f64) -> Result<()> {
-        let slots = [kept as usize, absorbed as usize];
-        let [kept, absorbed] = self.groups.get_disjoint_mut(slots).expect("two slots");
-        let share = self.method.share(kept.weight, absorbed.weight);
-        let kept_share = self.method.share(absorbed.weight, kept.weight);
-        kept.members.iter_mut().for_each(|member| member.1 *= kept_share);
-        let joining = std::mem::take(&mut absorbed.members);
-        kept.members.extend(joining.into_iter().map(|(point, own)| (point, own * share)));
-        kept.weight += absorbed.weight;
-        kept.variance =
-            kept_share * kept.variance + share * absorbed.variance + cost / (2.0 * kept.weight);
+        let (kept, absorbed) = (kept as usize, absorbed as usize);
+        let (a, b) = (self.masses[kept], self.masses[absorbed]);
+        let shares = [self.method.share(b.weight, a.weight), self.method.share(a.weight, b.weight)];
+        let joining = std::mem::take(&mut self.members[absorbed]);
+        let members = &mut self.members[kept];
+        members.iter_mut().for_each(|member| member.1 *= shares[0]);
+        members.extend(joining.into_iter().map(|(point, own)| (point, own * shares[1])));
+        let weight = a.weight + b.weight;
+        let variance = shares[0] * a.variance + shares[1] * b.variance + cost / (2.0 * weight);
+        self.masses[kept] =
+            Mass { weight, variance: if self.method == Method::Ward { variance } else { 0.0 } };
         Ok(())
     }
 }

@@ -5,17 +5,15 @@ use super::diana::divide;
 use super::forest::Forest;
 use super::groups::merge_in_groups;
 use super::matrix::Matrix;
+use super::nearest::index_pays;
+use super::pooling::with_matrix;
 use super::single::merge_single;
-use super::stepwise::merge_stepwise;
+use super::stepwise::{LIST_WIDTH, merge_stepwise};
 use super::ward::merge_ward;
 use super::{Dendrogram, Method};
 use crate::distance::{Distinct, Measure, Metric, Number, Pairs, Rows, Source};
 use crate::runtime::Context;
 use crate::{Error, Result};
-
-/// With no more points than this for each column, a matrix is no larger than the centroids would
-/// be, and it is quicker.
-const MATRIX_POINTS_PER_COLUMN: usize = 4;
 
 /// The searches' single-precision costs would overflow past this.
 const MAX_WEIGHT_RATIO: f64 = 1e18;
@@ -52,7 +50,7 @@ pub fn link_rows<T: Number>(
         Metric::SquaredEuclidean => squared,
         _ => false,
     };
-    let is_long = distinct.count() > MATRIX_POINTS_PER_COLUMN * rows.columns();
+    let is_long = index_pays(distinct.count(), rows.columns());
     if method.works_on_squares() && is_euclidean && is_long && !spss_ties {
         if measure.column_weights.is_some() {
             let weights = measure.weights(rows.columns())?;
@@ -119,7 +117,7 @@ fn link_source(
     Linkage { method, squared, spss_ties, .. }: Linkage,
 ) -> Result<Dendrogram> {
     let (relative, lightest) = relative_weights(distinct)?;
-    let (weights, mut unit) = match method {
+    let (by_point, mut unit) = match method {
         Method::Ward => (&relative[..], lightest.sqrt()),
         _ => (distinct.weights(), 1.0),
     };
@@ -131,40 +129,42 @@ fn link_source(
     }
     let height = |cost: f64| if method.works_on_squares() { cost.sqrt() * unit } else { cost };
 
+    let mut points = vec![0; order.len()];
+    order.iter().zip(0..).for_each(|(&place, point)| points[place as usize] = point);
+    let mut places: Vec<u32> = (0..order.len() as u32).collect();
+    // SPSS prefers the last rows and names a cluster by its first. With the rows reversed, that is
+    // to prefer the first slots and keep the later.
+    if spss_ties {
+        points.reverse();
+        places.reverse();
+    }
+    let weights: Vec<f64> = points.iter().map(|&point| by_point[point as usize]).collect();
+
     let merges = match method {
         Method::Diana => {
-            let matrix = context
-                .phase(0.0..0.2, || Matrix::of_points(context, &source, method, order, weights))?;
-            let points: Vec<u32> = (0..order.len() as u32).collect();
-            context.phase(0.2..1.0, || divide(context, &matrix, &points))?
+            with_matrix(context, &source, order, |matrix| divide(context, matrix, by_point))?
         }
-        Method::Single if !spss_ties => merge_single(context, &source, order)?,
+        Method::Single if !spss_ties => merge_single(context, &source, &points)?,
         Method::Average | Method::Complete | Method::Weighted | Method::Ward if !spss_ties => {
-            merge_in_groups(context, &source, method, order, weights)?
+            let mut forest = Forest::new(points);
+            merge_in_groups(context, &source, method, &weights, &mut forest)?;
+            forest.merges
         }
         _ => {
-            // SPSS prefers the last rows and names a cluster by its first. That is the stepwise
-            // rule, with the rows reversed.
-            let mut points: Vec<u32> = (0..order.len() as u32).collect();
-            if spss_ties {
-                points.reverse();
-            }
-            let (order, weights): (Vec<u32>, Vec<f64>) = points
-                .iter()
-                .map(|&point| (order[point as usize], weights[point as usize]))
-                .unzip();
-            let mut matrix = context.phase(0.0..0.2, || {
-                Matrix::of_points(context, &source, method, &order, &weights)
-            })?;
             let mut forest = Forest::new(points);
-            context.phase(0.2..1.0, || merge_stepwise(context, &mut matrix, &mut forest))?;
-            if matches!(method, Method::Centroid | Method::Median) {
-                return Dendrogram::in_merge_order(distinct, forest.merges, height);
-            }
+            forest.ties_by_slot = spss_ties;
+            with_matrix(context, &source, &places, |source| {
+                let mut matrix = Matrix::new(context, source, method, &weights)?;
+                let lists = context.phase(0.0..0.2, || matrix.first_lists(&forest, LIST_WIDTH))?;
+                context.phase(0.2..1.0, || merge_stepwise(context, &mut matrix, &mut forest, lists))
+            })?;
             forest.merges
         }
     };
-    Dendrogram::sorted(context, distinct, merges, height)
+    match method {
+        Method::Centroid | Method::Median => Dendrogram::in_merge_order(distinct, merges, height),
+        _ => Dendrogram::sorted(context, distinct, merges, height),
+    }
 }
 
 /// The weights in units of the lightest, and that unit.

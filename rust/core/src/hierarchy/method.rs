@@ -118,13 +118,63 @@ impl Method {
         self.update([a, b, 1.0].map(|weight| Cluster { weight, cost: 0.0 }), floors, between)
     }
 
-    /// Whether the cost between two points depends on their weights.
-    pub(super) fn weighs_points(self) -> bool {
-        matches!(self, Self::Ward | Self::Within | Self::Flexible(_))
+    /// Replaces each of `to_a` as [`Self::update`] does. `other` gives each one's cluster.
+    #[inline(always)]
+    pub(super) fn update_all(
+        self,
+        [a, b]: [Cluster; 2],
+        other: impl Fn(usize) -> Cluster,
+        to_a: &mut [f64],
+        to_b: &[f64],
+        between: f64,
+    ) {
+        // A loop for each method, so that the compiler can turn it into vector instructions.
+        macro_rules! each {
+            ($($pattern:pat),*) => {
+                match self {
+                    $($pattern => for (at, (to_a, &to_b)) in to_a.iter_mut().zip(to_b).enumerate() {
+                        let other = if matches!(self, Self::Ward | Self::Within) { other(at) } else { a };
+                        *to_a = self.update([a, b, other], [*to_a, to_b], between);
+                    }),*
+                }
+            };
+        }
+        each!(
+            Self::Complete,
+            Self::Average,
+            Self::Weighted,
+            Self::Centroid,
+            Self::Median,
+            Self::Flexible(_),
+            Self::Ward,
+            _
+        );
+    }
+
+    /// The size of a point of each weight, if sizes change the costs between points.
+    pub(super) fn point_sizes(self, weights: &[f64]) -> Option<Vec<f64>> {
+        let weighs_points = matches!(self, Self::Ward | Self::Within | Self::Flexible(_));
+        (weighs_points && weights.iter().any(|&weight| weight != 1.0))
+            .then(|| weights.iter().map(|&weight| self.point_size(weight)).collect())
+    }
+
+    /// Turns the distances from `point` to `others` into costs.
+    #[inline(always)]
+    pub(super) fn weigh(
+        self,
+        sizes: Option<&[f64]>,
+        point: usize,
+        others: impl IntoIterator<Item = usize>,
+        distances: &mut [f64],
+    ) {
+        let Some(sizes) = sizes else { return };
+        for (distance, other) in distances.iter_mut().zip(others) {
+            *distance *= self.first_factor(sizes[point], sizes[other]);
+        }
     }
 
     /// What a point's weight comes to in [`Self::first_factor`].
-    pub(super) fn point_size(self, weight: f64) -> f64 {
+    fn point_size(self, weight: f64) -> f64 {
         let Self::Flexible(beta) = self else { return weight };
         // Each copy that joins a point takes its distances from f to (f + 1) times alpha.
         let (alpha, copies) = ((1.0 - beta) / 2.0, (weight - 1.0).max(0.0));

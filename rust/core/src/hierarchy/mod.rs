@@ -5,9 +5,9 @@
 //! | Linkage | Algorithm | Memory |
 //! |---|---|---|
 //! | Ward, from rows | `rounds`, over centroids (`ward`) | linear |
-//! | centroid and median, from rows | `centroid` | linear |
+//! | centroid and median, from rows | `stepwise`, over centroids (`centroid`) | linear |
 //! | single | `single` | linear |
-//! | average, complete, weighted, other Ward | `rounds`, over `groups` and then a `matrix` | a small matrix |
+//! | average, complete, weighted, other Ward | `rounds`, over `groups`, then a `matrix` | a small matrix |
 //! | the rest, and SPSS's tie rule | `stepwise`, over a `matrix` | a matrix |
 //! | DIANA | `diana` | a matrix |
 

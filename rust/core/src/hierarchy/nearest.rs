@@ -2,22 +2,24 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 
 use super::forest::Forest;
-use super::shortlist::{self, Shortlists};
+use super::shortlist::{self, SIFTED, Shortlists};
 use crate::Result;
 use crate::distance::{Rows, Source, condensed, scattered};
 use crate::neighbors::Index;
 use crate::runtime::Context;
 
-/// With fewer points than this, looking at every pair is quicker than building an index.
-const INDEX_MIN_POINTS: usize = 128;
+/// Whether an index beats looking at every pair. If not, a matrix is no larger than it would be.
+pub fn index_pays(points: usize, dims: usize) -> bool {
+    points > (4 * dims).max(64)
+}
 
 /// An index of the source's points, if its distance is Euclidean in some space, and the point that
 /// is in each of its slots.
 pub fn index_of(context: &Context, source: &Source) -> Result<Option<(Index, Vec<u32>)>> {
-    let pairs = source.pairs().filter(|pairs| pairs.count() >= INDEX_MIN_POINTS);
+    let pairs = source.pairs().filter(|pairs| index_pays(pairs.count(), pairs.dims()));
     let Some((pairs, values)) =
         pairs.and_then(|pairs| Some((pairs, pairs.euclidean_coordinates()?)))
     else {
@@ -53,9 +55,9 @@ pub fn list_all_pairs(
         let mut buffer = Vec::new();
         while let Some(strip) = strips.get(next.fetch_add(1, Relaxed)) {
             source.visit_later(context, strip.clone(), &mut buffer, |row, first, costs| {
-                dispatch!(context.level(), _ => {
+                dispatch!(context.level(), simd => {
                     adjust(row, first, costs);
-                    lister.offer_row(row, first, costs);
+                    lister.offer_row(simd, row, first, costs);
                 });
             })?;
             progress.add(strip.clone().map(|row| count - row - 1).sum());
@@ -85,18 +87,11 @@ struct Lister<'a> {
 
 impl Lister<'_> {
     #[inline(always)]
-    fn offer_row(&mut self, row: usize, first: usize, costs: &[f64]) {
-        for (costs, first) in costs.chunks(32).zip((first..).step_by(32)) {
-            let own = self.floors[row];
-            let mut wanted = 0u32;
-            for (bit, (&cost, &floor)) in costs.iter().zip(&self.floors[first..]).enumerate() {
-                wanted |= u32::from((cost <= own) | (cost <= floor)) << bit;
-            }
-            while wanted != 0 {
-                let at = wanted.trailing_zeros() as usize;
+    fn offer_row<S: Simd>(&mut self, simd: S, row: usize, first: usize, costs: &[f64]) {
+        for (costs, first) in costs.chunks(SIFTED).zip((first..).step_by(SIFTED)) {
+            for at in shortlist::sift(simd, costs, self.floors[row], Some(&self.floors[first..])) {
                 self.offer(row, first + at, costs[at]);
                 self.offer(first + at, row, costs[at]);
-                wanted &= wanted - 1;
             }
         }
     }

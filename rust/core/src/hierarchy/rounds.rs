@@ -63,15 +63,15 @@ pub trait Searchable: Reducible {
     ) -> Result<()>;
 }
 
-/// Merges all the clusters, with shortlists of this width. The merges are not sorted by cost.
+/// Merges all the clusters. The lists may be empty. The merges are not sorted by cost.
 pub fn agglomerate(
     context: &Context,
     clusters: &mut impl Searchable,
     forest: &mut Forest,
-    width: usize,
+    lists: Shortlists,
 ) -> Result<()> {
     let (mut budget, mut merged) = (forest.slots(), 0);
-    let mut rounds = Rounds::new(context, clusters, forest, Shortlists::new(budget, width, 0.0));
+    let mut rounds = Rounds::new(context, clusters, forest, lists);
     let mut queries = Vec::new();
     while rounds.forest.clusters() > 1 {
         let mut chosen = rounds.choose(budget, merged == 0);
@@ -196,8 +196,7 @@ impl<'a, C: Reducible> Rounds<'a, C> {
     /// Follows nearest neighbors to a cluster that is unsettled or can merge.
     fn extend_chain(&mut self) -> u32 {
         if self.chain_starts.is_empty() {
-            self.chain_starts.extend(0..self.forest.slots() as u32);
-            self.chain_starts.retain(|&slot| self.forest.is_live(slot));
+            self.chain_starts.extend(self.forest.live());
             self.chain_starts.sort_unstable_by_key(|&slot| self.forest.rank(slot));
         }
         for stack in [&mut self.chain, &mut self.chain_starts] {
@@ -304,8 +303,7 @@ impl<'a, C: Reducible> Rounds<'a, C> {
         // Under ties several clusters can claim one partner. The order says who gets it.
         let mut claims: Vec<(u64, u32)> = Vec::with_capacity(self.claimants.len());
         for &slot in self.claimants.iter().filter(|&&slot| self.can_merge(slot)) {
-            let priority = self.forest.priority(slot, self.lists.first(slot).slot);
-            claims.push((u64::from(priority) << 32 | u64::from(self.forest.rank(slot)), slot));
+            claims.push((self.forest.priority(slot, self.lists.first(slot).slot), slot));
         }
         self.claimants.clear();
         claims.sort_unstable_by_key(|claim| claim.0);

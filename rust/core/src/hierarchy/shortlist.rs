@@ -3,6 +3,8 @@
 //! A shortlist is sorted by cost and ends in a floor: the least that a partner can cost if it is
 //! not listed. An entry is stale once the cluster that it names has merged.
 
+use fearless_simd::{Simd, f64x8, prelude::*};
+
 use super::TIE_TOLERANCE;
 use super::forest::Forest;
 
@@ -114,4 +116,55 @@ pub fn offer(list: &mut [Entry], forest: &Forest, slot: u32, other: u32, cost: f
     }
     list[at] = Entry { cost, slot: other, node: forest.node(other) };
     list[last] = Entry::floor(list[last].cost);
+}
+
+/// Offers `others` at their `costs`, ruling most of them out a vector at a time.
+#[inline(always)]
+pub fn offer_all<S: Simd>(
+    simd: S,
+    list: &mut [Entry],
+    forest: &Forest,
+    slot: u32,
+    others: &[u32],
+    costs: &[f64],
+) {
+    for (others, costs) in others.chunks(SIFTED).zip(costs.chunks(SIFTED)) {
+        let floor = list[list.len() - 1].cost;
+        for at in sift(simd, costs, floor, None) {
+            offer(list, forest, slot, others[at], costs[at]);
+        }
+    }
+}
+
+/// The most costs that [`sift`] takes.
+pub const SIFTED: usize = 32;
+
+/// The places of the costs that are no more than `floor`, or than their own of `floors`.
+#[inline(always)]
+pub fn sift<S: Simd>(
+    simd: S,
+    costs: &[f64],
+    floor: f64,
+    floors: Option<&[f64]>,
+) -> impl Iterator<Item = usize> + use<S> {
+    let mut bits = 0;
+    if let Some(costs) = costs.first_chunk::<SIFTED>() {
+        for at in (0..SIFTED).step_by(8) {
+            let mut limit = f64x8::splat(simd, floor);
+            if let Some(floors) = floors {
+                limit = limit.max(f64x8::from_slice(simd, &floors[..SIFTED][at..at + 8]));
+            }
+            bits |= f64x8::from_slice(simd, &costs[at..at + 8]).simd_le(limit).to_bitmask() << at;
+        }
+    } else {
+        for (at, &cost) in costs.iter().enumerate() {
+            bits |=
+                u64::from((cost <= floor) | floors.is_some_and(|floors| cost <= floors[at])) << at;
+        }
+    }
+    std::iter::from_fn(move || {
+        let at = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        at
+    })
 }

@@ -18,24 +18,22 @@ const SCOUT_EVERY: u32 = 32;
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct Edge {
     cost: f64,
-    /// Settles ties, and differs for every pair.
-    order: (u32, u32),
+    /// Settles ties.
+    order: u64,
     slots: [u32; 2],
 }
 
-const NO_EDGE: Edge = Edge { cost: f64::INFINITY, order: (u32::MAX, u32::MAX), slots: [0, 0] };
+const NO_EDGE: Edge = Edge { cost: f64::INFINITY, order: u64::MAX, slots: [0, 0] };
 
-/// The merges in order. `order[point]` is where each point is in the source.
-pub fn merge_single(context: &Context, source: &Source, order: &[u32]) -> Result<Vec<Merge>> {
+/// The merges in order. `points` has the number of each of the source's points.
+pub fn merge_single(context: &Context, source: &Source, points: &[u32]) -> Result<Vec<Merge>> {
     let count = source.count();
-    let mut points = vec![0; count];
-    order.iter().zip(0..).for_each(|(&place, point)| points[place as usize] = point);
     let (index, places) = index_of(context, source)?.unzip();
     let place = |slot: u32| places.as_ref().map_or(slot, |places| places[slot as usize]) as usize;
     let mut forest = Forest::new((0..count as u32).map(|slot| points[place(slot)]).collect());
 
-    let width =
-        crate::knob("SW", index.as_ref().map_or(12, |index| if index.dims() < 5 { 5 } else { 8 }));
+    // In few columns a search is cheap, and little of it is worth keeping.
+    let width = if index.as_ref().is_some_and(|index| index.dims() < 5) { 3 } else { 8 };
     let mut spanning = Spanning {
         forest: &forest,
         lists: Shortlists::new(count, width, 0.0),
@@ -96,10 +94,7 @@ impl Spanning<'_> {
         }
         let Entry { cost, slot: other, .. } = list[0];
         if !list[0].is_floor() && cost <= self.cheapest[component as usize].cost {
-            let order = (
-                self.forest.priority(slot, other),
-                self.forest.rank(slot).min(self.forest.rank(other)),
-            );
+            let order = self.forest.priority(slot, other);
             let edge = Edge { cost, order, slots: [slot, other] };
             if edge < self.cheapest[component as usize] {
                 self.cheapest[component as usize] = edge;

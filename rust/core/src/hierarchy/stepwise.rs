@@ -1,120 +1,73 @@
-//! Merging the cheapest pair of a matrix, step by step, for any linkage (Müllner 2011).
+//! Merging the cheapest pair, step by step, for the linkages in which the order of merges matters.
 //!
-//! Each slot has a lower bound on its cost to any later slot, and is searched again only when that
-//! bound is the lowest of all. Of equal pairs, the one with the lowest first slot wins, and then the
-//! lowest second slot. The merged cluster takes the later slot. Time is quadratic in practice.
+//! A heap holds a lower bound for each cluster (Müllner 2011). A shortlist need only cover the
+//! clusters that are older than its own and, for a point, the points in later slots. Each pair is
+//! then covered by one of its members, so a stale entry can simply be dropped.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
-
-use super::TIE_TOLERANCE;
 use super::forest::Forest;
-use super::matrix::Matrix;
-use super::rounds::Reducible;
+use super::shortlist::{self, Entry, Shortlists};
 use crate::runtime::Context;
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Default)]
-struct Nearest {
-    /// A lower bound, which is exact while `slot` is live and still has this cost.
-    cost: f64,
-    slot: u32,
+pub const LIST_WIDTH: usize = 6;
+
+/// Clusters in numbered slots, under any linkage.
+pub trait Stepwise {
+    /// Whether `a`, rather than `b`, takes the cluster that the two make.
+    fn keeps(&self, a: u32, b: u32) -> bool;
+
+    /// Merges the pair into its first slot. It may name a slot that tied for the merge.
+    fn merge(&mut self, pair: [u32; 2], cost: f64) -> Result<Option<u32>>;
+
+    /// Offers an empty list the cheapest of the clusters that it must cover.
+    fn list(&mut self, forest: &Forest, slot: u32, list: &mut [Entry]) -> Result<()>;
 }
 
-/// Merges all the clusters, in order.
-pub fn merge_stepwise(context: &Context, matrix: &mut Matrix, forest: &mut Forest) -> Result<()> {
+/// Merges all the clusters, in order. Of equal pairs, the lowest [`Forest::priority`] goes first.
+pub fn merge_stepwise(
+    context: &Context,
+    clusters: &mut impl Stepwise,
+    forest: &mut Forest,
+    mut lists: Shortlists,
+) -> Result<()> {
     let count = forest.slots();
-    // Infinite for a slot that has gone, so that adding it hides the slot from a search.
-    let mut penalties = vec![0.0; count];
-    let search = |matrix: &Matrix, penalties: &[f64], slot: u32| {
-        let (cost, at) = first_least(context, matrix.later(slot), &penalties[slot as usize + 1..]);
-        Nearest { cost, slot: slot + 1 + at as u32 }
+    let key = |first: &Entry, forest: &Forest, slot: u32| {
+        let priority = if first.is_floor() { 0 } else { forest.priority(slot, first.slot) };
+        Reverse((first.cost.to_bits(), priority, forest.node(slot), slot))
     };
-    let mut nearest = context.map(count - 1, 16, |slot| search(matrix, &penalties, slot as u32))?;
-    let key = |slot: u32, nearest: &Nearest| Reverse((nearest.cost.to_bits(), slot));
-    let mut queue: BinaryHeap<_> = nearest.iter().zip(0..).map(|(n, slot)| key(slot, n)).collect();
-
+    let mut queue: BinaryHeap<_> =
+        (0..count as u32).map(|slot| key(lists.first(slot), forest, slot)).collect();
     while forest.clusters() > 1 {
         context.check()?;
-        let entry = queue.pop().expect("a bound for each slot but the last");
-        let Reverse((_, slot)) = entry;
-        let Nearest { cost, slot: kept } = nearest[slot as usize];
-        if !forest.is_live(slot) || entry != key(slot, &nearest[slot as usize]) {
+        let Reverse((_, _, node, mut slot)) = queue.pop().expect("a bound for each cluster");
+        if !forest.holds(slot, node) {
             continue;
         }
-        if !cost.is_finite() {
+        let nearest = *lists.first(slot);
+        if !nearest.cost.is_finite() {
             return Err(Error::overflow());
         }
-        let mut changed = slot;
-        if forest.is_live(kept) && matrix.cost(slot, kept) == cost {
-            let rival = rival(matrix, forest, &nearest, [slot, kept], cost);
-            forest.merge(kept, slot, cost, rival);
-            matrix.merge(kept, slot, cost)?;
-            penalties[slot as usize] = f64::INFINITY;
-            for (other, cost) in matrix.updated().take_while(|&(other, _)| other < kept) {
-                let known = &mut nearest[other as usize];
-                if cost < known.cost {
-                    *known = Nearest { cost, slot: kept };
-                    queue.push(key(other, known));
-                } else if cost == known.cost && kept < known.slot && forest.is_live(known.slot) {
-                    known.slot = kept;
-                }
-            }
-            if queue.len() > 4 * count {
-                let live = (0..count as u32 - 1).filter(|&slot| forest.is_live(slot));
-                queue = live.map(|slot| key(slot, &nearest[slot as usize])).collect();
-            }
+        if nearest.is_current(forest) {
+            let other = nearest.slot;
+            let pair = if clusters.keeps(slot, other) { [slot, other] } else { [other, slot] };
+            let rival = clusters.merge(pair, nearest.cost)?.map(|slot| forest.node(slot));
+            let rival = rival.or_else(|| lists.rival(forest, pair, nearest.cost));
+            forest.merge(pair[0], pair[1], nearest.cost, rival);
             context.set_progress(1.0 - (forest.clusters() as f64 / count as f64).powi(2));
-            changed = kept;
+            slot = pair[0];
         }
-        if let Some(known) = nearest.get_mut(changed as usize) {
-            *known = search(matrix, &penalties, changed);
-            queue.push(key(changed, known));
+        let list = lists.of_mut(slot);
+        if nearest.is_floor() || forest.node(slot) != node {
+            list.fill(Entry::floor(f64::INFINITY));
+            clusters.list(forest, slot, list)?;
         }
+        while !list[0].is_floor() && !list[0].is_current(forest) {
+            shortlist::remove_first(list);
+        }
+        queue.push(key(&list[0], forest, slot));
     }
     Ok(())
-}
-
-/// A third node that either of the pair could join at the same cost. Only a slot whose own bound is
-/// that low can be one.
-fn rival(
-    matrix: &Matrix,
-    forest: &Forest,
-    nearest: &[Nearest],
-    pair: [u32; 2],
-    cost: f64,
-) -> Option<u32> {
-    let limit = cost * (1.0 + TIE_TOLERANCE);
-    let is_rival = |own: u32, other: u32| {
-        !pair.contains(&other) && forest.is_live(other) && matrix.cost(own, other) <= limit
-    };
-    let found = pair.into_iter().find_map(|own| {
-        let earlier = (0..own).filter(|&other| nearest[other as usize].cost <= limit);
-        let later = matrix.later(own).iter().zip(own + 1..).filter(|(cost, _)| **cost <= limit);
-        earlier.chain(later.map(|(_, other)| other)).find(|&other| is_rival(own, other))
-    });
-    found.map(|slot| forest.node(slot))
-}
-
-/// The least of the costs plus their penalties, and the first place where it is.
-fn first_least(context: &Context, costs: &[f64], penalties: &[f64]) -> (f64, usize) {
-    const BLOCK: usize = 256;
-    let (mut least, mut start) = (f64::INFINITY, 0);
-    dispatch!(context.level(), simd => {
-        for (at, (costs, penalties)) in costs.chunks(BLOCK).zip(penalties.chunks(BLOCK)).enumerate() {
-            let (costs, penalties) = (costs.as_chunks::<8>(), penalties.as_chunks::<8>());
-            let mut lanes = f64x8::splat(simd, f64::INFINITY);
-            for (&costs, &penalties) in costs.0.iter().zip(penalties.0) {
-                lanes = lanes.min(f64x8::load_array(simd, costs) + f64x8::load_array(simd, penalties));
-            }
-            let rest = costs.1.iter().zip(penalties.1).map(|(cost, penalty)| cost + penalty);
-            let low = rest.fold(lanes.reduce_min(), f64::min);
-            if low < least {
-                (least, start) = (low, at * BLOCK);
-            }
-        }
-    });
-    (least, (start..costs.len()).find(|&at| costs[at] + penalties[at] == least).unwrap_or(0))
 }

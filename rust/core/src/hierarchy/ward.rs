@@ -21,18 +21,16 @@ pub fn merge_ward(
     let (index, points) = Index::new(context, points, Some(weights))?;
     let unit = index.unit();
     // The dearer a search, the more it pays to keep of its results.
-    let width = crate::knob(
-        "WIDTH",
-        match index.dims() {
-            ..5 => 3,
-            5..16 => 6,
-            16..64 => 8,
-            64..256 => 12,
-            256.. => 24,
-        },
-    );
+    let width = match index.dims() {
+        ..5 => 3,
+        5..16 => 6,
+        16..64 => 8,
+        64..256 => 12,
+        256.. => 24,
+    };
+    let lists = Shortlists::new(points.len(), width, 0.0);
     let mut forest = Forest::new(points);
-    agglomerate(context, &mut WardClusters { index }, &mut forest, width)?;
+    agglomerate(context, &mut WardClusters { index }, &mut forest, lists)?;
     Ok((forest.merges, unit))
 }
 

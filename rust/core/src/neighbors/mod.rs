@@ -6,6 +6,7 @@
 
 mod centroids;
 mod index;
+mod lone;
 mod node;
 mod partition;
 mod scope;

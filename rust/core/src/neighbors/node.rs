@@ -1,5 +1,7 @@
 //! A node of the index: bounds on the points below it and, in a leaf, the points themselves.
 
+use std::ops::{Add, Mul};
+
 use super::partition::dot;
 
 /// How many points the search kernel compares with its queries at once.
@@ -15,6 +17,13 @@ pub const NONE: u32 = u32::MAX;
 /// few single roundings.
 pub fn slack(dims: usize) -> f32 {
     (2 * dims + 16) as f32 * f32::EPSILON
+}
+
+/// The error in a squared distance that does not shrink with it, for a query of this squared
+/// length. A query is held to 48 bits, and the constant covers underflow.
+#[inline(always)]
+pub fn blur<T: Mul<f32, Output = T> + Add<f32, Output = T>>(square: T) -> T {
+    square * 1e-20 + 1e-30
 }
 
 #[derive(Default)]

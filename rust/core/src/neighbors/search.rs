@@ -9,7 +9,7 @@
 use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::index::SCALE;
-use super::node::{Node, TILE, slack};
+use super::node::{Node, TILE, blur, slack};
 use super::{Index, Scope};
 use crate::Result;
 use crate::runtime::Context;
@@ -154,8 +154,7 @@ impl<'a, S: Simd> Packet<'a, S> {
             for coarse in &self.coarse {
                 square = coarse[half].mul_add(coarse[half], square);
             }
-            // The two parts hold 48 bits of a coordinate; the constant covers underflow.
-            self.blur[half] = square.mul_add(1e-20, 1e-30);
+            self.blur[half] = blur(square);
         }
         self.least.fill(self.limit);
         self.hits.clear();

@@ -82,3 +82,22 @@ impl DerefMut for Doubles {
         }
     }
 }
+
+/// Reads `values[place(slot)]` for each slot, where the places are far apart. Asking for them all
+/// first keeps many more trips to memory in flight.
+#[inline(always)]
+pub fn read_scattered(
+    values: &[f64],
+    slots: &[u32],
+    place: impl Fn(usize) -> usize,
+    into: &mut [f64],
+) {
+    #[cfg(target_arch = "x86_64")]
+    for &slot in slots {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let address = values.as_ptr().wrapping_add(place(slot as usize));
+        // SAFETY: every x86-64 CPU has this hint, and it cannot fault at any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+    }
+    into.iter_mut().zip(slots).for_each(|(value, &slot)| *value = values[place(slot as usize)]);
+}

@@ -16,6 +16,7 @@ use fearless_simd::Level;
 use rayon::ThreadPool;
 
 pub use context::{Context, Counter};
+pub(crate) use memory::read_scattered;
 pub use memory::{Doubles, check_memory};
 pub use simd::{simd_level, simd_levels};
 

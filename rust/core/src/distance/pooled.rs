@@ -1,0 +1,191 @@
+//! Groups of points under a measure, so that their pooled distances need not be stored.
+//!
+//! Groups are laid out in runs of [`LANES`], one to a lane, with a panel for each member. Pooling is
+//! then plain vector arithmetic. Little is lost to padding if the groups come in order of size.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, Simd, dispatch, prelude::*};
+
+use super::Pairs;
+use super::kernel::{LANES, aligned};
+use super::terms::Vector;
+use crate::Result;
+
+/// About how many vectors of distances wait to be pooled. They stay in the first-level cache.
+const VECTORS_AT_ONCE: usize = 384;
+
+/// A point, and its share in its group's mean.
+pub type Member = (u32, f64);
+
+/// How the distances between two groups' members become one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pool {
+    /// The sum of distances times both points' shares.
+    Mean,
+    Largest,
+}
+
+impl Pool {
+    #[inline(always)]
+    pub fn add(self, pooled: f64, distance: f64, share: f64) -> f64 {
+        match self {
+            Self::Mean => pooled + share * distance,
+            Self::Largest if distance > pooled => distance,
+            Self::Largest => pooled,
+        }
+    }
+
+    #[inline(always)]
+    fn add_lanes<S: Simd>(
+        self,
+        pooled: Vector<S>,
+        distances: Vector<S>,
+        shares: Vector<S>,
+    ) -> Vector<S> {
+        match self {
+            Self::Mean => pooled + shares * distances,
+            Self::Largest => pooled.max(distances),
+        }
+    }
+}
+
+pub struct Pooled {
+    pub(super) pairs: Pairs,
+    /// If set, members' distances are multiplied by this and then squared.
+    pub(super) square_after: Option<f64>,
+    pool: Pool,
+    /// One for each of `pairs`. Padding repeats a member, with a share of zero.
+    shares: Vec<f64>,
+    sizes: Vec<u32>,
+    /// The first panel of each run, and then their number.
+    runs: Vec<usize>,
+    level: Level,
+}
+
+impl Pooled {
+    pub fn new(
+        level: Level,
+        pairs: &Pairs,
+        square_after: Option<f64>,
+        pool: Pool,
+        groups: &[impl AsRef<[Member]>],
+    ) -> Self {
+        let (mut members, mut runs) = (Vec::new(), vec![0]);
+        for run in groups.chunks(LANES) {
+            for at in 0..run.iter().map(|group| group.as_ref().len()).max().unwrap_or(0) {
+                members.extend((0..LANES).map(|lane| {
+                    let group = run[lane.min(run.len() - 1)].as_ref();
+                    group.get(at).copied().unwrap_or((group[0].0, 0.0))
+                }));
+            }
+            runs.push(members.len() / LANES);
+        }
+        let (points, shares): (Vec<u32>, Vec<f64>) = members.into_iter().unzip();
+        let sizes = groups.iter().map(|group| group.as_ref().len() as u32).collect();
+        Self { pairs: pairs.reordered(&points), square_after, pool, shares, sizes, runs, level }
+    }
+
+    /// A group's members, numbered as in `pairs`.
+    #[inline]
+    pub fn members(&self, group: usize) -> impl Iterator<Item = Member> {
+        let first = self.runs[group / LANES] * LANES + group % LANES;
+        (first..)
+            .step_by(LANES)
+            .take(self.sizes[group] as usize)
+            .map(|at| (at as u32, self.shares[at]))
+    }
+
+    pub fn distance(&self, a: usize, b: usize) -> f64 {
+        let mut pooled = 0.0;
+        for (x, x_share) in self.members(a) {
+            for (y, y_share) in self.members(b) {
+                let distance = self.pairs.distance(x as usize, y as usize);
+                let distance =
+                    self.square_after.map_or(distance, |factor| (distance * factor).powi(2));
+                pooled = self.pool.add(pooled, distance, x_share * y_share);
+            }
+        }
+        pooled
+    }
+
+    /// As [`Pairs::block`], for groups.
+    pub fn block(
+        &self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        buffer: &mut Vec<f64>,
+        mut visit: impl FnMut(usize, &mut [f64]) -> Result<()>,
+    ) -> Result<()> {
+        let runs = columns.start / LANES..columns.end.div_ceil(LANES);
+        let width = runs.len() * LANES;
+        let (lines, mut distances) = (aligned(buffer, LANES * width), Vec::new());
+        for own in rows.start / LANES..rows.end.div_ceil(LANES) {
+            let points = self.runs[own] * LANES..self.runs[own + 1] * LANES;
+            let mut first = runs.start;
+            while first < runs.end {
+                let last_panel = self.runs[first] + VECTORS_AT_ONCE / points.len();
+                let more =
+                    self.runs[first + 2..=runs.end].iter().take_while(|&&end| end <= last_panel);
+                let piece = first..first + 1 + more.count();
+                let panels = self.runs[piece.start]..self.runs[piece.end];
+                let distances = self.pairs.panels(points.clone(), panels, &mut distances);
+                if let Some(factor) = self.square_after {
+                    dispatch!(self.level, _ => distances.iter_mut().for_each(|value| *value = (*value * factor).powi(2)));
+                }
+                let out = &mut lines.as_chunks_mut().0[first - runs.start..];
+                let (distances, piece) =
+                    (distances.as_chunks().0, &self.runs[piece.start..=piece.end]);
+                dispatch!(self.level, simd => match self.pool {
+                    Pool::Mean => self.fold(simd, Pool::Mean, points.clone(), piece, distances, out, runs.len()),
+                    Pool::Largest => self.fold(simd, Pool::Largest, points.clone(), piece, distances, out, runs.len()),
+                });
+                first += piece.len() - 1;
+            }
+            for (row, line) in (own * LANES..).zip(lines.chunks_exact_mut(width)) {
+                if rows.contains(&row) {
+                    visit(row, &mut line[columns.start % LANES..][..columns.len()])?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Pools the `distances` from one run's `points` to the runs with these `bounds`, into a line
+    /// of `out` for each lane.
+    #[inline(always)]
+    #[allow(clippy::too_many_arguments, reason = "a kernel, inlined in one place")]
+    fn fold<S: Simd>(
+        &self,
+        simd: S,
+        pool: Pool,
+        points: Range<usize>,
+        bounds: &[usize],
+        distances: &[[f64; LANES]],
+        out: &mut [[f64; LANES]],
+        stride: usize,
+    ) {
+        let (shares, width) = (self.shares.as_chunks::<LANES>().0, distances.len() / points.len());
+        let own_shares = &shares[points.start / LANES..points.end / LANES];
+        for (run, panels) in bounds.windows(2).enumerate() {
+            let mut pooled = [Vector::splat(simd, 0.0); LANES];
+            for panel in panels[0]..panels[1] {
+                let their_shares = Vector::load_array(simd, shares[panel]);
+                for (member, own_shares) in own_shares.iter().enumerate() {
+                    let column = &distances[member * LANES * width + panel - bounds[0]..];
+                    for lane in 0..LANES {
+                        let distances = Vector::load_array(simd, column[lane * width]);
+                        pooled[lane] = pool.add_lanes(
+                            pooled[lane],
+                            distances,
+                            their_shares * own_shares[lane],
+                        );
+                    }
+                }
+            }
+            for lane in 0..LANES {
+                out[lane * stride + run] = pooled[lane].to_array();
+            }
+        }
+    }
+}
