@@ -18,6 +18,7 @@ from cohortree.runtime import settings, simd_levels
 
 if TYPE_CHECKING:
     from cohortree.cluster import Distances, Profile, Tree, consistency, distances, linkage, profile
+    from cohortree.evidence import Assessment, assess
     from cohortree.io import read
     from cohortree.partition import (
         Agreement,
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "saving": ["load"],
     "cluster": ["Distances", "Profile", "Tree", "consistency", "distances", "linkage", "profile"],
+    "evidence": ["Assessment", "assess"],
     "io": ["read"],
     "partition": [
         "Agreement",
@@ -72,6 +74,7 @@ _LAZY = {
 
 __all__ = [
     "Agreement",
+    "Assessment",
     "ClusteredTrends",
     "CohortreeError",
     "CohortreeWarning",
@@ -91,6 +94,7 @@ __all__ = [
     "__version__",
     "adjusted_rates",
     "agreement",
+    "assess",
     "cluster_trends",
     "compress_groups",
     "consistency",

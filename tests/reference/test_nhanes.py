@@ -1,6 +1,7 @@
 """The published study of smoking and 18 risk factors, on the NHANES 1999-2000 files."""
 
 import tomllib
+from pathlib import Path
 from statistics import median
 
 import polars as pl
@@ -22,7 +23,7 @@ def path(reference_data):
 
 @pytest.fixture(scope="module")
 def tables(path):
-    return ct.study(path).tables
+    return ct.study(path, replicates=0).tables
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def variant(path, people):
         plan = tomllib.loads(path.read_text())
         for section, keys in changes.items():
             plan[section] = plan.get(section, {}) | keys
-        return ct.study(plan, data).tables
+        return ct.study(plan, data, replicates=0).tables
 
     return run
 
@@ -122,3 +123,36 @@ def test_row_order_and_threads_change_no_cluster(tables, variant, people):
         shuffled = variant(people.sample(fraction=1, shuffle=True, seed=1))
     assert shuffled["membership"].sort("SEQN").equals(tables["membership"].sort("SEQN"))
     assert shuffled["profiles"].equals(tables["profiles"])
+
+
+def example(name, reference_data, **options):
+    path = Path(__file__).parents[2] / "docs" / "examples" / f"nhanes_{name}.toml"
+    return ct.study(path, reference_data / "nhanes", **options).tables
+
+
+def test_people_with_no_factor_against_expected(tables):
+    none = row(tables["factor_counts"], count=0)
+    expected = 3895 * (1 - tables["coding"].filter("scored")["share"]).product()
+    assert (none["people"], none["expected_people"]) == (125, pytest.approx(expected))
+    assert round(expected) == 34
+
+
+def test_the_survey_design_changes_the_prevalence_and_the_tests(tables, reference_data):
+    weighted = example("daily", reference_data, replicates=0)
+    daily = row(weighted["groups"], level="daily")
+    assert (round(100 * daily["share"], 1), round(100 * daily["se"], 1)) == (20.7, 1.6)
+    assert weighted["design"].select("psus", "df", "without_weight").row(0) == (27, 14, 13)
+    scored = pl.col("factors").is_in(tables["coding"].filter("scored")["factor"].implode())
+    small = [
+        found["contrasts"].filter(scored, pl.col("p") < 0.005, level="daily", versus=REST).height
+        for found in (weighted, tables)
+    ]
+    assert small == [7, 12]
+
+
+@pytest.mark.parametrize("name", ["daily", "four_levels"])
+def test_the_examples_run_their_nine_replacements_and_the_factors_go_together(name, reference_data):
+    found = example(name, reference_data, replicates=19)
+    assert found["sensitivity"].filter(kind="replace").height == 9
+    assert found["structure"]["p"][0] == 0.05
+    assert found["stability"]["seed_agreement"][0] > 0.9

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -8,7 +9,8 @@ import pytest
 import cohortree as ct
 from cohortree.report.study.outline import study_report
 from cohortree.report.study.summary import summary
-from risk.surveys import factors, plan, run, survey, with_outliers
+from cohortree.report.wording import percent
+from risk.surveys import DESIGN, SPARES, factors, plan, run, survey, with_design, with_outliers
 
 
 class Page(HTMLParser):
@@ -35,7 +37,9 @@ def svg_texts(svg):
 
 @pytest.fixture(scope="module")
 def study():
-    return run(survey().with_columns(bmi=pl.when(pl.col("id") > 40).then("bmi")))
+    return run(
+        survey().with_columns(bmi=pl.when(pl.col("id") > 40).then("bmi")), checks={"replicates": 20}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +52,16 @@ def test_every_table_is_a_csv_and_every_figure_an_svg(study, page, tmp_path):
     assert {path.stem for path in tmp_path.glob("*.csv")} == set(study.tables)
     figures = {path.stem for path in tmp_path.glob("*.svg")}
     profiles = {"profiles_k2", "profiles_k4", "profiles_k8"}
-    assert figures == {"exclusions", "tree", "scores", "risk_categories", "contrasts", *profiles}
+    assert figures == {
+        "exclusions",
+        "tree",
+        "scores",
+        "risk_categories",
+        "contrasts",
+        "structure",
+        "factor_counts",
+        *profiles,
+    }
     assert all((tmp_path / name).exists() for name in re.findall(r"\w+\.(?:csv|svg)", page.text))
     assert pl.read_csv(tmp_path / "membership.csv").equals(study.tables["membership"])
 
@@ -57,10 +70,10 @@ def test_the_page_is_self_contained_and_accessible(page):
     ids = page.values("id")
     assert len(ids) == len(set(ids))
     assert page.values("src") == []
-    assert set(page.values("href")) == {"data:,", *(f"#section-{n}" for n in range(1, 9))}
+    assert set(page.values("href")) == {"data:,", *(f"#section-{n}" for n in range(1, 12))}
     assert all(link[1:] in ids for link in page.values("href") if link.startswith("#"))
     figures = [found for tag, found in page.elements if tag == "svg"]
-    assert len(figures) == 8
+    assert len(figures) == 10
     assert all(len(figure["aria-label"]) > 40 for figure in figures)
 
 
@@ -70,7 +83,8 @@ def test_findings_come_first_and_agree_with_the_tables(study, page):
     daily = study.tables["groups"].filter(level="daily").row(0, named=True)
     assert f"({daily['size']} people) had on average {daily['mean_factors']:.1f}" in findings
     upper = study.tables["risk_by_exposure"].filter(k=8, scheme="2 groups", category=2)
-    assert f"{upper.filter(level='daily')['share'].item():.0%} of the “daily” group" in findings
+    shares = upper.filter(level="daily").select("share", "share_lower", "share_upper").row(0)
+    assert "{} ({} to {}) of the “daily” group".format(*map(percent, shares)) in findings
     top = study.tables["clusters"].filter(k=8).sort("risk_score").row(-1, named=True)
     assert f"highest-scoring is cluster {top['cluster']} ({top['size']} people" in findings
 
@@ -79,6 +93,25 @@ def test_the_cautions_are_there_and_nothing_is_causal(page):
     for caution in ("is descriptive", "grows with sample size", "ties decided", "by construction"):
         assert caution in page.text
     assert not re.search(r"\b(causes|caused|leads to|due to|effect of|significant)\b", page.text)
+
+
+def test_a_share_of_a_risk_category_is_never_shown_without_its_interval():
+    study = run()
+    text = Page(study).text
+    assert "risk categories (scores" not in text
+    assert "risk_categories.svg" not in text
+    assert "the clusters have not been tested" in text
+    top = study.tables["risk_by_exposure"].filter(k=8, scheme="2 groups", level="daily")
+    assert f"{top['people'][-1]} ({percent(top['share'][-1])})" not in text
+
+
+def test_only_the_second_null_supports_the_word_distinct(study):
+    for p, holds in [(0.05, True), (0.051, False)]:
+        structure = study.tables["structure"].with_columns(p=0.001, continuum_p=p)
+        text = Page(replace(study, tables=study.tables | {"structure": structure})).text
+        holding = text[text.index("What holds up") : text.index("What does not hold up")]
+        assert "The factors go together" in holding
+        assert ("distinct" in holding) == holds
 
 
 def test_figures_show_the_tables_values(study):
@@ -140,17 +173,22 @@ UNSCORED = {name: rule | {"scored": False} for name, rule in plan()["factors"].i
         ),
         (600, {"factors": UNSCORED}, "so all score 0"),
         (600, {"factors": UNSCORED, "exposure": None}, "too few distinct scores for 2"),
-        (600, {"categories": {"counts": [], "score_cuts": [500]}}, "Fixed score cuts"),
+        (600, {"categories": {"counts": [], "score_cuts": [500]}}, "at scores of 500"),
         (
             600,
             {"derive": {"g": "id % 12"}, "exposure": {"column": "g"}},
             "Share of cluster in “11”",
         ),
+        (600, {"survey": DESIGN, "sensitivity": SPARES}, "18 primary sampling units"),
+        (600, {"survey": {"weight": "weight"}, "exposure": None}, "weighted %, standard error"),
+        (600, {"stratified": {}, "contrasts": {"adjust_for": ["age"]}}, "Clusters within “daily”"),
+        (600, {"clustering": {"method": "kmeans", "cuts": [2, 3]}}, "they do not nest"),
         (16, {"clustering": {"cuts": [2, 5]}}, "too sparse to compare"),
     ],
 )
-def test_unusual_studies_report_sensibly(people, sections, phrase):
-    study = run(survey(people), **sections)
+@pytest.mark.parametrize("replicates", [0, 19])
+def test_unusual_studies_report_sensibly(people, sections, phrase, replicates):
+    study = run(with_design(people), checks={"replicates": replicates}, **sections)
     text = Page(study).text
     assert phrase in text
     assert not re.search(r"\b(nan|None(?! of)|inf)\b", text)

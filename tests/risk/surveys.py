@@ -33,6 +33,21 @@ def survey(people=600, seed=0):
     )
 
 
+def with_design(people=600, seed=0):
+    """`survey`, drawn from 6 strata of 3 PSUs, with weights that favour the old."""
+    random = np.random.default_rng(seed)
+    return survey(people, seed).with_columns(
+        stratum=random.integers(6, size=people),
+        psu=random.integers(3, size=people),
+        weight=pl.col("age") * random.lognormal(0, 0.3, people),
+    )
+
+
+DESIGN = {"weight": "weight", "stratum": "stratum", "psu": "psu"}
+CHECKED = {"clustering": {"cuts": [2, 4, 8]}, "checks": {"replicates": 20}}
+SPARES = {"spares": {"old": {"column": "age", "risky": "high", "replaces": ["bmi", "job"]}}}
+
+
 def plan(**sections):
     """A plan for `survey`. A section given here replaces the usual one, and None removes it."""
     usual = {
@@ -47,6 +62,7 @@ def plan(**sections):
             "sleep": {"label": "Short sleep", "at_most": 6},
         },
         "clustering": {"method": "ward", "cuts": [2, 4, 8]},
+        "checks": {"replicates": 0},
     }
     return {name: section for name, section in (usual | sections).items() if section is not None}
 

@@ -85,7 +85,7 @@ def test_equal_groups_is_the_most_even_of_all_divisions(sizes, groups):
         sum(sum(sizes[a:b]) ** 2 for a, b in pairwise([0, *inner, len(sizes)]))
         for inner in combinations(range(1, len(sizes)), groups - 1)
     )
-    found = equal_groups(sizes, groups)
+    found = equal_groups(np.arange(len(sizes))[None], np.array([sizes]), groups)[0]
     assert (found[0], found[-1]) == (1, groups)
     assert set(np.diff(found)) <= {0, 1}
     assert (np.bincount(found, weights=sizes) ** 2).sum() == best
@@ -94,7 +94,7 @@ def test_equal_groups_is_the_most_even_of_all_divisions(sizes, groups):
 def test_equal_scores_stay_together_and_a_fixed_cut_starts_its_category():
     clusters = pl.DataFrame(
         {"k": 5, "cluster": range(1, 6), "size": 10, "risk_score": [0.0, 9, 0, 5, 0]}
-    ).with_columns(mean_factors=1.0)
+    ).with_columns(mean_factors=1.0, weighted_size="size")
     settings = plan(categories={"counts": [2, 4], "score_cuts": [5, 20]})
     found = risk.categorize_clusters(settings, clusters).rows_by_key("scheme", named=True)
     assert {scheme: [row["category"] for row in rows] for scheme, rows in found.items()} == {

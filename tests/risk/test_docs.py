@@ -29,11 +29,13 @@ def test_the_python_examples_run_and_agree(demo):
     names = {}
     for example in examples("study.md", "python"):
         exec(example, names)
-    assert names["clusters"].equals(names["study"].tables["clusters"])
+    assert names["clusters"].equals(names["study"].tables["clusters"][names["clusters"].columns])
 
 
 def test_the_table_of_outputs_is_true(demo):
-    tables = ct.study(demo).tables
+    more = '\n[survey]\nweight = "weight_kg"\n[stratified]\n'
+    settings = tomllib.loads(demo.read_text() + more)
+    tables = ct.study(settings, demo.parent, replicates=5).tables
     rows = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", page("study.md"), re.MULTILINE)
     assert {name for name, _ in rows} == set(tables)
     for name, columns in rows:

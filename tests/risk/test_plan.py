@@ -13,6 +13,10 @@ def one(**rule):
     return {"factors": factors(extra={"column": "age", **rule})}
 
 
+def spare(name, **keys):
+    return {"sensitivity": {"spares": {name: {"at_least": 1, **keys}}}}
+
+
 @pytest.mark.parametrize(
     ("sections", "message"),
     [
@@ -47,8 +51,18 @@ def one(**rule):
         ({"categories": {"k": 5}}, "categories.k: 5 is not one of clustering.cuts"),
         ({"contrasts": {"sets": [["bmi", "fiber"]]}}, "factor 'fiber'. Did you mean 'fibre'?"),
         ({"contrasts": {"top": 3}, "exposure": None}, "there is no [exposure]"),
-        ({"survey": {"weight": "w"}}, "[survey] is not supported"),
-        ({"sensitivity": {}}, "[sensitivity] is not supported"),
+        ({"survey": {}}, "survey: name at least one column"),
+        ({"survey": {"weight": "w", "weighted_clustering": True}}, "needs if_no_weight"),
+        ({"checks": {"replicates": -1}}, "checks.replicates: must be greater than or equal to 0"),
+        ({"sensitivity": {"k": 3}}, "sensitivity.k: 3 is not one of clustering.cuts"),
+        (spare("a", replaces=["bni"]), "spares.a.replaces: unknown factor 'bni'. Did you mean"),
+        (spare("bmi", replaces=["job"]), "spares.bmi: a factor has this name already"),
+        (spare("a", replaces=["job"], weight=2), "'weight' is not for a spare factor"),
+        ({"stratified": {}, "exposure": None}, "no [exposure] to stratify by"),
+        ({"contrasts": {"adjust_for": ["Smoking"]}}, "adjust_for: 'smoking' is the exposure"),
+        ({"clustering": {"beta": -0.5}}, "beta is for the flexible method"),
+        ({"clustering": {"method": "kmeans", "min_size": 5}}, "'min_size' is for the methods"),
+        ({"clustering": {"metric": "mahalanobis"}}, "rescales the factors"),
     ],
 )
 def test_a_mistake_in_the_plan_is_named(sections, message):

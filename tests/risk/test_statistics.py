@@ -123,7 +123,7 @@ def test_empty_cells_give_no_interval_and_no_nan():
     assert two_by_two(3, 10, 0, 10)["odds_ratio"] == math.inf
     assert two_by_two(0, 10, 3, 10)["prevalence_ratio"] == 0
     assert two_by_two(3, 10, 0, 10)["prevalence_ratio_upper"] is None
-    assert set(two_by_two(0, 10, 0, 10).values()) == {None, True}
+    assert {v for n, v in two_by_two(0, 10, 0, 10).items() if "ratio" in n or n == "p"} == {None}
 
 
 def test_a_tiny_p_keeps_its_logarithm():

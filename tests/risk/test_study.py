@@ -56,7 +56,9 @@ def test_the_thread_count_changes_nothing(study, threads):
 
 def test_another_seed_settles_ties_another_way():
     few = survey(150)
-    trees = [run(few, clustering={"cuts": [12], "seed": seed}) for seed in range(4)]
+    trees = [
+        run(few, clustering={"method": "ward", "cuts": [12], "seed": seed}) for seed in range(4)
+    ]
     assert len({tuple(study.tables["membership"]["k12"]) for study in trees}) > 1
     assert trees[0].tied_cuts == (12,)
     assert sum("Ties" in notice for notice in trees[0].notices) == 1
@@ -89,7 +91,7 @@ def test_the_steps_called_alone_give_the_studys_tables(study):
     with pytest.warns(ct.CohortreeWarning, match="Ties"):
         cuts = risk.cut_tree(settings, risk.cluster_people(cohort))
     clusters = risk.score_clusters(risk.profile_clusters(cohort, cuts), cuts)
-    assert_frame_equal(clusters, study.tables["clusters"])
+    assert_frame_equal(clusters, study.tables["clusters"][clusters.columns])
     assert_frame_equal(risk.contrast_factors(cohort), study.tables["contrasts"])
 
 

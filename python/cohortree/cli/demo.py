@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cohortree.cli.options import Quiet, Threads
+from cohortree.cli.options import Quiet, Replicates, Threads
 from cohortree.cli.study import show_study
 from cohortree.cli.terminal import running, say
 
@@ -16,6 +16,7 @@ def demo(
     ] = Path("cohortree-demo"),
     people: Annotated[int, typer.Option(help="How many people to simulate.")] = 5000,
     seed: Annotated[int, typer.Option(help="Another seed gives another survey.")] = 0,
+    replicates: Replicates = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -30,7 +31,7 @@ def demo(
 
         with io.output_folder(out) as staging:
             plan = write_survey(staging, people, seed)
-            result = risk.study(plan)
+            result = risk.study(plan, replicates=replicates)
             page = study_report(result).write(staging)
     if not quiet:
         show_study(result, out / page.name)

@@ -18,3 +18,16 @@ Threads = Annotated[
 Quiet = Annotated[
     bool, typer.Option("--quiet", "-q", help="Print no summary, progress or notices.")
 ]
+Replicates = Annotated[
+    int | None,
+    typer.Option(
+        min=0,
+        metavar="N",
+        show_default="200, or fewer for large data",
+        help="How often to cluster again, for each null and for stability. 0 for none.",
+    ),
+]
+Dask = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run the repeated work on this Dask scheduler's workers."),
+]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import cohortree
-from cohortree.cli.options import Out, Quiet, Threads
+from cohortree.cli.options import Dask, Out, Quiet, Replicates, Threads
 from cohortree.cli.terminal import running, say, show_table
 
 
@@ -19,6 +19,8 @@ def study(
         ),
     ] = None,
     out: Out = None,
+    replicates: Replicates = None,
+    dask: Dask = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -27,7 +29,10 @@ def study(
     Example: cohortree study study.toml --data survey --out results
     """
     with running(threads=threads, quiet=quiet):
-        result = cohortree.study(plan, data)
+        from cohortree.executors import dask_executor
+
+        with dask_executor(dask) as executor:
+            result = cohortree.study(plan, data, replicates=replicates, executor=executor)
         report = result.save(out) if out else None
     if not quiet:
         show_study(result, report)

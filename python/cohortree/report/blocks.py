@@ -5,6 +5,11 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
 class Paragraph:
     text: str
 
@@ -83,7 +88,7 @@ class Details:
     blocks: Sequence["Block"]
 
 
-Block = Paragraph | Bullets | Aside | Facts | Code | Table | Figure | Details
+Block = Heading | Paragraph | Bullets | Aside | Facts | Code | Table | Figure | Details
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,12 @@ def linear(highest: float, start: float, end: float, tick_format: str = "g") -> 
     return Scale([float(tick) for tick in ticks], start, end, tick_format=tick_format)
 
 
+def around_zero(lowest: float, highest: float, start: float, end: float) -> Scale:
+    """A scale between round numbers that takes in both values and 0."""
+    ticks = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(min(lowest, -0.1), max(highest, 0.1))
+    return Scale([round(float(tick), 10) for tick in ticks], start, end, tick_format="zg")
+
+
 def ratios(lowest: float, highest: float, start: float, end: float) -> Scale:
     """A logarithmic scale in powers of two that includes 1, reaching at most 1/16 and 16."""
     low = max(min(math.floor(math.log2(lowest)), -1), -4)

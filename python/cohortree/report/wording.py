@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Callable, Mapping
+from typing import Any
 
 ABSENT = "–"
 
@@ -51,3 +53,11 @@ def interval(estimate: float | None, lower: float | None, upper: float | None) -
     if lower is None or upper is None:
         return fixed(estimate)
     return f"{fixed(estimate)} ({fixed(lower)} to {fixed(upper)})"
+
+
+def span(row: Mapping[str, Any], name: str, show: Callable[[float], str] = fixed) -> str:
+    """The range in a row's `name_lower` and `name_upper`, or "" if it has none."""
+    lower, upper = row[f"{name}_lower"], row[f"{name}_upper"]
+    if lower is None or upper is None:
+        return ""
+    return " to ".join(dict.fromkeys([show(lower), show(upper)]))

@@ -1,5 +1,6 @@
 """The risk-factor study. `study` runs it all, and each step can be called alone."""
 
+from cohortree.risk.adjustment import adjust_contrasts
 from cohortree.risk.categories import (
     categorize_clusters,
     exposure_by_category,
@@ -7,6 +8,7 @@ from cohortree.risk.categories import (
 )
 from cohortree.risk.clusters import cluster_paths, cluster_people, cut_tree
 from cohortree.risk.coding import Cohort, Rule, code_factors, find_threshold
+from cohortree.risk.combinations import count_distribution, observed_over_expected
 from cohortree.risk.contrasts import contrast_factors
 from cohortree.risk.correlations import screen_correlations
 from cohortree.risk.description import (
@@ -19,10 +21,13 @@ from cohortree.risk.exposure import Levels
 from cohortree.risk.loading import load_plan
 from cohortree.risk.plan import Plan
 from cohortree.risk.profiles import profile_clusters, score_clusters
+from cohortree.risk.replicates import replicate_study, weigh_evidence
 from cohortree.risk.result import Study
 from cohortree.risk.run import study
 from cohortree.risk.sample import Sample, apply_missing_codes, derive_columns, select_people
+from cohortree.risk.sensitivity import vary_factors
 from cohortree.risk.sources import read_people
+from cohortree.risk.strata import stratify
 
 __all__ = [
     "Cohort",
@@ -31,6 +36,7 @@ __all__ = [
     "Rule",
     "Sample",
     "Study",
+    "adjust_contrasts",
     "apply_missing_codes",
     "categorize_clusters",
     "cluster_paths",
@@ -38,6 +44,7 @@ __all__ = [
     "code_factors",
     "compare_excluded",
     "contrast_factors",
+    "count_distribution",
     "count_factors",
     "cut_tree",
     "derive_columns",
@@ -46,11 +53,16 @@ __all__ = [
     "exposure_by_category",
     "find_threshold",
     "load_plan",
+    "observed_over_expected",
     "profile_clusters",
     "read_people",
+    "replicate_study",
     "score_clusters",
     "screen_correlations",
     "select_people",
+    "stratify",
     "study",
     "summarize_categories",
+    "vary_factors",
+    "weigh_evidence",
 ]

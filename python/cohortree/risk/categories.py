@@ -1,17 +1,18 @@
 """Risk categories: whole clusters grouped by score, and how the exposure spreads over them."""
 
-from collections.abc import Iterator, Sequence
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cohortree.cluster.arrays import Floats
 from cohortree.risk.loading import PlanLike, load_plan
 from cohortree.risk.plan import Categories
+from cohortree.risk.statistics import ordered_sum
 
 FIXED = "fixed"
 """The scheme that cuts at the plan's own scores. The others are named as "3 groups"."""
 
+_COSTS_AT_ONCE = 1 << 19
 _CATEGORY = ("k", "scheme", "category")
 
 
@@ -22,45 +23,54 @@ def categorize_clusters(plan: PlanLike, clusters: pl.DataFrame) -> pl.DataFrame:
     has groups does not get that scheme.
     """
     settings = load_plan(plan).categories
-    rows = []
-    for (k,), cut in clusters.group_by("k", maintain_order=True):
-        for scheme, categories in _schemes(cut, settings):
-            members = cut.select("cluster", "size", "risk_score", "mean_factors").iter_rows()
-            rows += [(k, scheme, int(c), *row) for c, row in zip(categories, members, strict=True)]
-    schema = {"k": int, "scheme": str, "category": int, "cluster": int, "size": int}
-    return pl.DataFrame(rows, schema | {"risk_score": float, "mean_factors": float}, orient="row")
+    kept = ["cluster", "size", "risk_score", "mean_factors", "weighted_size"]
+
+    def members(cut: pl.DataFrame, scheme: str, categories: NDArray[np.intp]) -> pl.DataFrame:
+        return cut.select(
+            "k", pl.lit(scheme).alias("scheme"), pl.Series("category", categories), *kept
+        )
+
+    parts = [members(clusters.clear(), "", np.zeros(0, np.intp))]
+    for cut in clusters.partition_by("k"):
+        scores, sizes = cut.select("risk_score", "weighted_size").to_numpy().T[:, np.newaxis]
+        for scheme, (_, categories) in categories_by_scheme(scores, sizes, settings).items():
+            if categories.all():
+                parts.append(members(cut, scheme, categories[0]))
+    return pl.concat(parts)
 
 
 def summarize_categories(categorized: pl.DataFrame) -> pl.DataFrame:
     """Each category's range of scores, its size, and its people's mean count of factors."""
-    size = pl.col("size")
+    weight = pl.col("weighted_size")
     return (
         _in_category_order(categorized)
         .group_by(_CATEGORY, maintain_order=True)
         .agg(
-            size.sum(),
+            pl.col("size").sum(),
             lowest_score=pl.col("risk_score").min(),
             highest_score=pl.col("risk_score").max(),
             clusters=pl.len().cast(pl.Int64),
-            mean_factors=(pl.col("mean_factors") * size).round().sum() / size.sum(),
+            mean_factors=ordered_sum(pl.col("mean_factors") * weight) / ordered_sum(weight),
+            share=ordered_sum(weight),
         )
-        .with_columns(share=size / size.sum().over("k", "scheme"))
+        .with_columns(pl.col("share") / ordered_sum(pl.col("share")).over("k", "scheme"))
     )
 
 
 def exposure_by_category(categorized: pl.DataFrame, profiles: pl.DataFrame) -> pl.DataFrame:
-    """The share of each exposure level's people that falls in each risk category."""
-    levels = profiles.drop_nulls("level").select("k", "cluster", "level", "people")
-    people = pl.col("people")
+    """The share of each exposure level that falls in each risk category."""
+    levels = profiles.drop_nulls("level").select("k", "cluster", "level", "^.*people$")
+    weight = pl.col("weighted_people")
     return (
         _in_category_order(categorized)
         .join(levels, on=["k", "cluster"], maintain_order="left_right")
         .group_by(*_CATEGORY, "level", maintain_order=True)
-        .agg(people.sum())
+        .agg(pl.col("people").sum(), ordered_sum(weight))
         .with_columns(
-            share=people / people.sum().over("k", "scheme", "level"),
-            share_of_category=people / people.sum().over(_CATEGORY),
+            share=weight / ordered_sum(weight).over("k", "scheme", "level"),
+            share_of_category=weight / ordered_sum(weight).over(_CATEGORY),
         )
+        .drop("weighted_people")
     )
 
 
@@ -69,34 +79,47 @@ def scheme_name(groups: int) -> str:
     return f"{groups} groups"
 
 
-def equal_groups(sizes: Sequence[int], groups: int) -> NDArray[np.intp]:
-    """Number consecutive blocks 1 to `groups`, so that the groups' totals are most nearly equal.
+def categories_by_scheme(
+    scores: Floats, sizes: Floats, settings: Categories
+) -> dict[str, tuple[int, NDArray[np.intp]]]:
+    """Each scheme's count of categories, and each cluster's category from 1.
 
-    It minimizes the sum of squared totals exactly, by dynamic programming over the boundaries.
+    The arrays have a row for each clustering. One that does not allow a scheme gets zeros.
     """
-    ends = np.concatenate([[0], np.cumsum(sizes, dtype=np.float64)])
-    totals = ends[np.newaxis, :] - ends[:, np.newaxis]
-    costs = np.where(totals > 0, totals**2, np.inf)
-    best, starts = costs[0], []
+    step = max(1, _COSTS_AT_ONCE // scores.shape[1] ** 2)
+    parts = [(scores[at : at + step], sizes[at : at + step]) for at in range(0, len(scores), step)]
+    schemes = {
+        scheme_name(groups): (groups, np.vstack([equal_groups(*part, groups) for part in parts]))
+        for groups in settings.counts
+    }
+    if cuts := settings.score_cuts:
+        schemes[FIXED] = len(cuts) + 1, np.searchsorted(cuts, scores, side="right") + 1
+    return schemes
+
+
+def equal_groups(scores: Floats, sizes: Floats, groups: int) -> NDArray[np.intp]:
+    """In each row, number the clusters 1 to `groups` by score, with totals most nearly equal.
+
+    It minimizes the sum of squared totals exactly, by dynamic programming over the boundaries,
+    none of which may part equal scores.
+    """
+    rows, order = np.arange(len(scores)), scores.argsort(kind="stable")
+    ends = np.pad(np.take_along_axis(sizes, order, axis=1).cumsum(axis=1), ((0, 0), (1, 0)))
+    rises = np.diff(np.take_along_axis(scores, order, axis=1)) > 0
+    may_end = np.pad(rises, ((0, 0), (1, 1)), constant_values=True)
+    totals = ends[:, np.newaxis, :] - ends[:, :, np.newaxis]
+    costs = np.where((totals > 0) & may_end[:, np.newaxis, :], totals**2, np.inf)
+    best, starts = costs[:, 0], []
     for _ in range(groups - 1):
-        candidates = best[:, np.newaxis] + costs
-        starts.append(candidates.argmin(axis=0))
-        best = candidates.min(axis=0)
-    boundaries = [len(sizes)]
+        candidates = best[:, :, np.newaxis] + costs
+        starts.append(candidates.argmin(axis=1))
+        best = candidates.min(axis=1)
+    ranks, boundary = order.argsort(), np.full(len(scores), -1)
+    categories = np.ones_like(ranks)
     for start in reversed(starts):
-        boundaries.insert(0, int(start[boundaries[0]]))
-    return np.searchsorted(boundaries, np.arange(len(sizes)), side="right") + 1
-
-
-def _schemes(cut: pl.DataFrame, settings: Categories) -> Iterator[tuple[str, NDArray[np.intp]]]:
-    scores = cut["risk_score"].to_numpy()
-    distinct, block = np.unique(scores, return_inverse=True)
-    sizes = np.bincount(block, weights=cut["size"].to_numpy()).tolist()
-    for groups in settings.counts:
-        if groups <= len(distinct):
-            yield scheme_name(groups), equal_groups(sizes, groups)[block]
-    if settings.score_cuts:
-        yield FIXED, np.searchsorted(settings.score_cuts, scores, side="right") + 1
+        boundary = start[rows, boundary]
+        categories += ranks >= boundary[:, np.newaxis]
+    return categories * np.isfinite(best[:, -1:])
 
 
 def _in_category_order(categorized: pl.DataFrame) -> pl.DataFrame:

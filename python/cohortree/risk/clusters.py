@@ -6,54 +6,44 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cohortree.cluster import Tree, linkage
-from cohortree.errors import InputError, count
+from cohortree.cluster import Tree
+from cohortree.errors import InputError
+from cohortree.notices import note
 from cohortree.risk.coding import Cohort
+from cohortree.risk.fitting import Fit, cluster_rows, cut_fit
 from cohortree.risk.loading import PlanLike, blaming, load_plan
-from cohortree.risk.notices import note
 
 RESIDUAL = 0
 """The number of the group that holds the clusters smaller than `min_size`."""
 
 
-def cluster_people(cohort: Cohort) -> Tree:
-    """The tree of the people, on the clustered factors and exposure levels."""
-    settings, weights = cohort.plan.clustering, cohort.clustering_weights
+def cluster_people(cohort: Cohort) -> Fit:
+    """The tree of the people, or a partition for each cut, on the plan's clustered columns."""
+    weights = cohort.clustering_weights
     rows = cohort.indicators[list(weights)].to_numpy(order="c").view(np.uint8)
-    weighted = any(weight != 1 for weight in weights.values())
     with blaming("clustering"):
-        return linkage(
-            rows,
-            method=settings.method,
-            metric=settings.metric,
-            column_weights=list(weights.values()) if weighted else None,
-            seed=settings.seed,
+        return cluster_rows(
+            cohort.plan.clustering, rows, list(weights.values()), cohort.people_weights
         )
 
 
-def cut_tree(plan: PlanLike, tree: Tree) -> pl.DataFrame:
+def cut_tree(plan: PlanLike, tree: Fit) -> pl.DataFrame:
     """Each person's cluster at each of the plan's cuts, in columns `k3`, `k6` and so on."""
-    settings = load_plan(plan).clustering
     with blaming("clustering.cuts"):
-        if settings.cuts[-1] > tree.n_distinct:
-            raise InputError(
-                f"{settings.cuts[-1]} clusters are more than the "
-                f"{count(tree.n_distinct, 'distinct pattern')} of factors in those analysed."
-            )
-        labels = {
-            f"k{k}": tree.cut(k, min_size=settings.min_size, ties="ignore") for k in settings.cuts
-        }
+        labels = cut_fit(load_plan(plan).clustering, tree)
     if tied := tied_cuts(plan, tree):
         note(
             f"Ties between equal distances decided the cut at {', '.join(map(str, tied))} "
             "clusters. Another clustering.seed gives other, equally valid clusters."
         )
-    return pl.DataFrame(labels)
+    return labels
 
 
-def tied_cuts(plan: PlanLike, tree: Tree) -> tuple[int, ...]:
+def tied_cuts(plan: PlanLike, tree: Fit) -> tuple[int, ...]:
     """The plan's cuts that a tie between equal distances decided."""
     settings = load_plan(plan).clustering
+    if not isinstance(tree, Tree):
+        return ()
     return tuple(k for k in settings.cuts if tree.is_tied(k, min_size=settings.min_size))
 
 
@@ -68,12 +58,15 @@ def cut_sizes(cuts: pl.DataFrame) -> list[int]:
     return sizes
 
 
-def cluster_paths(cuts: pl.DataFrame) -> pl.DataFrame:
+def cluster_paths(cuts: pl.DataFrame, nested: bool = True) -> pl.DataFrame:
     """Each cluster's path and parent.
 
     `1.2.1` is the first part of the second part of cluster 1, and a dash marks a level at which
-    the cluster did not split. The residual group has the path `0` and no parent.
+    the cluster did not split. The residual group has the path `0` and no parent. Cuts that are
+    not `nested` have no parents, and their paths are their clusters' numbers.
     """
+    if not nested:
+        return pl.concat(cluster_paths(cut.to_frame()) for cut in cuts)
     lineages = cuts.unique()
     rows: list[tuple[Any, ...]] = []
     above, parent_paths = [None] * lineages.height, {None: ""}

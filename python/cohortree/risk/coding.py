@@ -3,17 +3,23 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from cohortree.cluster.arrays import Floats, Places
 from cohortree.errors import InputError, count, suggest
+from cohortree.evidence.design import Design
+from cohortree.notices import note
 from cohortree.risk.exposure import Levels, find_levels, level_indicators
 from cohortree.risk.loading import blaming
-from cohortree.risk.notices import note
 from cohortree.risk.plan import Code, Factor, Plan
-from cohortree.risk.sample import Sample
+from cohortree.risk.sample import People, Sample
 from cohortree.risk.sentences import listing
+from cohortree.risk.survey import Sampled
 from cohortree.risk.values import code_text, is_one_of, is_quantity, parse_numbers
 
 
@@ -46,11 +52,14 @@ class Cohort:
         plan: The plan that coded them.
         keys: Each person's key.
         factors: A true/false column for each factor.
-        quantities: The uncoded values of the factors that are quantities.
+        quantities: The uncoded values of the factors and spare factors that are quantities.
         exposure: A true/false column for each exposure level; no columns without an exposure.
         levels: The exposure's levels, if the plan has one.
-        rules: Each factor's rule.
+        rules: The rule of each factor and spare factor.
         coding: The coding table.
+        spares: A true/false column for each spare factor.
+        adjusters: The columns that ratios are adjusted for.
+        sampled: Each person's weight and PSU, if the plan has a survey design.
     """
 
     plan: Plan
@@ -61,6 +70,9 @@ class Cohort:
     levels: Levels | None
     rules: dict[str, Rule]
     coding: pl.DataFrame
+    spares: pl.DataFrame
+    adjusters: pl.DataFrame
+    sampled: Sampled | None
 
     def __len__(self) -> int:
         return self.keys.len()
@@ -83,9 +95,50 @@ class Cohort:
                 weights[self.levels.column(level)] = self.plan.exposure.weight
         return weights
 
+    @property
+    def people_weights(self) -> Floats | None:
+        """Each person's weight in the clustering, averaging 1, if the plan asks for that."""
+        if self.sampled is None or not self.sampled.settings.weighted_clustering:
+            return None
+        weights: Floats = self.sampled.weights.to_numpy()
+        return weights * (len(weights) / math.fsum(weights))
 
-def find_threshold(values: pl.Series, risky: Literal["high", "low"], share: float = 0.2) -> float:
-    """The observed value, inclusive, whose tail holds nearest to `share` of all the rows.
+    @property
+    def scored_positions(self) -> list[int]:
+        return [at for at, factor in enumerate(self.plan.factors.values()) if factor.scored]
+
+    @cached_property
+    def order(self) -> Places:
+        """An order of the people that owes nothing to the input's, for sums and random draws."""
+        keys = self.indicators.get_columns()
+        if self.sampled:
+            keys = [self.sampled.units, *keys, self.sampled.weights, *self.quantities, *self.spares]
+        table = pl.DataFrame({str(at): key for at, key in enumerate([*keys, *self.adjusters])})
+        return table.select(pl.arg_sort_by(table.columns)).to_series().to_numpy().astype(np.intp)
+
+    @cached_property
+    def matrix(self) -> NDArray[np.uint8]:
+        """The indicators, with their rows in `order`."""
+        return self.indicators.to_numpy(order="c").view(np.uint8)[self.order]
+
+    @cached_property
+    def design(self) -> Design | None:
+        """The survey design, with its rows in `order`."""
+        return None if self.sampled is None else self.sampled.design(self.order)
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of intervals."""
+        return self.design.df if self.design else math.inf
+
+
+def find_threshold(
+    values: pl.Series,
+    risky: Literal["high", "low"],
+    share: float = 0.2,
+    weights: pl.Series | None = None,
+) -> float:
+    """The observed value, inclusive, whose tail holds nearest to `share` of the rows, or weights.
 
     Of two equally near, the one with the larger tail. Null rows count as outside the tail.
     """
@@ -93,32 +146,35 @@ def find_threshold(values: pl.Series, risky: Literal["high", "low"], share: floa
         raise InputError(
             f"risky is 'high' or 'low' and share is between 0 and 1: {risky}, {share}."
         )
-    ordered = parse_numbers(values).drop_nulls().sort(descending=risky == "high")
+    table = pl.DataFrame(
+        {"value": parse_numbers(values), "weight": 1 if weights is None else weights}
+    )
+    ordered = (
+        table.drop_nulls().filter(pl.col("weight") > 0).sort(pl.all(), descending=risky == "high")
+    )
     if ordered.is_empty():
         raise InputError("there is no number to take a threshold from.")
+    ends = ordered.with_columns(pl.col("weight").cum_sum()).filter(
+        pl.col("value").ne_missing(pl.col("value").shift(-1))
+    )
+    tails = ends["weight"].to_numpy()
     # In exact fractions, or rounding would decide between two tails that are equally near.
-    target = Fraction(str(share)) * values.len()
-    reaching = ordered[min(math.ceil(target), ordered.len()) - 1]
-    run = (ordered == reaching).arg_true()
-    short_tail, long_tail = run[0], run[-1] + 1
-    if short_tail and target - short_tail < long_tail - target:
-        return float(ordered[short_tail - 1])
-    return float(reaching)
+    target = Fraction(str(share)) * Fraction(len(values) if weights is None else math.fsum(weights))
+    reaching = min(int(np.searchsorted(tails, float(target))), len(tails) - 1)
+    nearest = min(
+        [reaching, max(reaching - 1, 0)], key=lambda at: abs(Fraction(tails[at].item()) - target)
+    )
+    return float(ends["value"][nearest])
 
 
 def code_factors(sample: Sample) -> Cohort:
     """Settle each factor's threshold on the people analysed, and code them."""
     plan, people = sample.plan, sample.analyzed
-    rules, factors, rows = {}, [], []
-    for name, factor in plan.factors.items():
-        values = people.values.get_column(name)
-        with blaming(f"factors.{name}"):
-            rules[name] = rule = _settle(factor, values)
-            at_risk = rule.at_risk(values).fill_null(False).alias(name)
-            _require_both_states(at_risk, rule, values, plan.column_of(name))
-        _note_unused_codes(rule, values)
-        factors.append(at_risk)
-        rows.append(_coding_row(sample, rule, at_risk))
+    rules, coded = {}, {}
+    for name in plan.rules:
+        rules[name], coded[name] = _code(plan, people, name)
+    spares = [coded.pop(name) for name in plan.sensitivity.spares]
+    rows = [_coding_row(sample, rules[name], at_risk) for name, at_risk in coded.items()]
 
     levels, exposure = None, pl.DataFrame()
     if plan.exposure and people.exposure is not None:
@@ -129,15 +185,60 @@ def code_factors(sample: Sample) -> Cohort:
                 raise InputError("this name belongs to a level of the exposure. Choose another.")
     floats = dict.fromkeys(["threshold", "target", "lowest", "highest"], pl.Float64)
     coding = pl.DataFrame(rows, schema_overrides=floats)
-    quantities = pl.DataFrame([c for c in people.values if plan.factors[c.name].is_ordered])
-    return Cohort(
-        plan, people.keys, pl.DataFrame(factors), quantities, exposure, levels, rules, coding
+    cohort = Cohort(
+        plan,
+        people.keys,
+        pl.DataFrame(coded),
+        pl.DataFrame([c for c in people.values if plan.rules[c.name].is_ordered]),
+        exposure,
+        levels,
+        rules,
+        coding,
+        pl.DataFrame(spares),
+        pl.DataFrame(list(people.adjusters)),
+        people.sampled,
     )
+    _require_estimable(cohort)
+    return cohort
 
 
-def _settle(factor: Factor, values: pl.Series) -> Rule:
+def _code(plan: Plan, people: People, name: str) -> tuple[Rule, pl.Series]:
+    values, sampled = people.values.get_column(name), people.sampled
+    weights = sampled.weights if sampled and sampled.settings.weighted_thresholds else None
+    with blaming(plan.key_of(name)):
+        rule = _settle(plan.rules[name], values, weights)
+        at_risk = rule.at_risk(values).fill_null(False).alias(name)
+        _require_both_states(at_risk, rule, values, plan.column_of(name))
+    _note_unused_codes(plan.key_of(name), rule, values)
+    if name not in plan.factors and values.has_nulls():
+        note(
+            f"{plan.key_of(name)}: {count(values.null_count(), 'person', 'people')} without a "
+            "value counted as not at risk, so that every run has the same people."
+        )
+    return rule, at_risk
+
+
+def _require_estimable(cohort: Cohort) -> None:
+    if cohort.sampled is None:
+        return
+    weighed = cohort.indicators.filter(cohort.sampled.weights > 0)
+    with blaming("survey"):
+        for states in weighed:
+            if states.all() or not states.any():
+                who = "everybody" if states.any() else "nobody"
+                raise InputError(
+                    f"of the people analysed who have a weight, {who} has {states.name}."
+                )
+        if cohort.df < 1:
+            raise InputError(
+                "the people analysed leave no degrees of freedom: no stratum has two PSUs. "
+                "Check that 'stratum' and 'psu' are not swapped."
+            )
+
+
+def _settle(factor: Factor, values: pl.Series, weights: pl.Series | None) -> Rule:
     if factor.risky:
-        threshold = find_threshold(values, factor.risky, factor.share)
+        threshold = find_threshold(values, factor.risky, factor.share, weights)
         return Rule("at_least" if factor.risky == "high" else "at_most", threshold)
     if factor.one_of:
         return Rule("one_of", codes=factor.one_of)
@@ -160,12 +261,12 @@ def _require_both_states(at_risk: pl.Series, rule: Rule, values: pl.Series, colu
     raise InputError(f"{who} is at risk when {column} is {rule}. {found} in the people analysed.")
 
 
-def _note_unused_codes(rule: Rule, values: pl.Series) -> None:
+def _note_unused_codes(key: str, rule: Rule, values: pl.Series) -> None:
     seen = values.unique().drop_nulls() if rule.codes else values
     for code in rule.codes:
         if not is_one_of(seen, [code]).any():
             hint = suggest(code, seen.cast(pl.String)) if isinstance(code, str) else ""
-            note(f"factors.{values.name}: nobody analysed has the value {code!r}.{hint}")
+            note(f"{key}: nobody analysed has the value {code!r}.{hint}")
 
 
 def _coding_row(sample: Sample, rule: Rule, at_risk: pl.Series) -> dict[str, Any]:

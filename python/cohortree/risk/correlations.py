@@ -1,31 +1,25 @@
 """The screen for factors that nearly stand in for each other."""
 
-from itertools import combinations
+from collections.abc import Iterable
+from itertools import combinations, permutations
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from cohortree.evidence.correlations import ROWS_AT_ONCE, correlations
+from cohortree.notices import note
 from cohortree.risk.coding import Cohort
-from cohortree.risk.notices import note
 
-_ROWS_AT_ONCE = 16_384
+_Pair = tuple[str, str]
+
 _PAIRS_IN_NOTICE = 5
 
 
 def screen_correlations(cohort: Cohort) -> pl.DataFrame:
     """Pearson's r for each pair of factors, coded and (for two quantities) raw, with a flag."""
-    coded, raw = _pearson(cohort.factors), _pearson(cohort.quantities)
-    flag_at = cohort.plan.correlations.flag_at
-    table = (
-        pl.DataFrame(
-            [(*pair, raw.get(pair), r) for pair, r in coded.items()],
-            schema={"factor": str, "other": str, "raw": float, "coded": float},
-            orient="row",
-        )
-        # The digits past these depend on the order of the rows.
-        .with_columns(pl.col("raw", "coded").fill_nan(None).round(10) + 0.0)
-        .with_columns(near_substitutes=pl.max_horizontal(pl.col("raw", "coded").abs()) >= flag_at)
+    pairs, flag_at = combinations(cohort.factors.columns, 2), cohort.plan.correlations.flag_at
+    table = _table(pairs, _pearson(cohort.quantities), _pearson(cohort.factors)).with_columns(
+        near_substitutes=pl.max_horizontal(pl.col("raw", "coded").abs()) >= flag_at
     )
     flagged = [f"{row[0]} and {row[1]}" for row in table.filter("near_substitutes").iter_rows()]
     if flagged:
@@ -37,27 +31,33 @@ def screen_correlations(cohort: Cohort) -> pl.DataFrame:
     return table
 
 
-def _pearson(table: pl.DataFrame) -> dict[tuple[str, str], float]:
-    """Each pair's r over the rows that have both values, in memory that rows do not add to."""
-    width = table.width
-    if width < 2:
+def correlate_spares(cohort: Cohort) -> pl.DataFrame:
+    """Pearson's r between each spare factor and those that it replaces, raw and coded."""
+    spares = cohort.plan.sensitivity.spares
+    pairs = [(spare, name) for spare, rule in spares.items() for name in rule.replaces]
+    coded = _pearson(cohort.spares.hstack(cohort.factors))
+    return _table(pairs, _pearson(cohort.quantities), coded).rename(
+        {"factor": "spare", "other": "factor"}
+    )
+
+
+def _table(
+    pairs: Iterable[_Pair], raw: dict[_Pair, float], coded: dict[_Pair, float]
+) -> pl.DataFrame:
+    rows = [(*pair, raw.get(pair), coded[pair]) for pair in pairs]
+    schema = {"factor": str, "other": str, "raw": float, "coded": float}
+    # The digits past these depend on the order of the rows.
+    rounded = pl.col("raw", "coded").fill_nan(None).round(10) + 0.0
+    return pl.DataFrame(rows, schema, orient="row").with_columns(rounded)
+
+
+def _pearson(table: pl.DataFrame) -> dict[_Pair, float]:
+    """Each pair's r, both ways round, over the rows that have both values."""
+    if table.width < 2:
         return {}
     centers = np.array([column.mean() for column in table], dtype=np.float64)
-    products: NDArray[np.float64] = np.zeros((width, width))
-    pairs, sums, squares = np.zeros((3, width, width))
-    for rows in table.iter_slices(_ROWS_AT_ONCE):
-        values = rows.cast(pl.Float64).to_numpy() - centers
-        absent = np.isnan(values)
-        values[absent] = 0.0
-        present = 1.0 - absent
-        products += values.T @ values
-        pairs += present.T @ present
-        sums += values.T @ present
-        squares += (values * values).T @ present
-    with np.errstate(invalid="ignore", divide="ignore"):
-        spread = squares - sums * sums / pairs
-        # A column that is constant within the shared rows leaves only rounding error here.
-        spread[spread <= 1e-12 * squares] = np.nan
-        r = (products - sums * sums.T / pairs) / np.sqrt(spread * spread.T)
-    names = table.columns
-    return {(names[i], names[j]): float(r[i, j]) for i, j in combinations(range(width), 2)}
+    chunks = (
+        rows.cast(pl.Float64).to_numpy() - centers for rows in table.iter_slices(ROWS_AT_ONCE)
+    )
+    r, names = correlations(((chunk, None) for chunk in chunks), table.width), table.columns
+    return {(names[i], names[j]): float(r[i, j]) for i, j in permutations(range(table.width), 2)}

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from cohortree.cluster.arrays import Floats, Mask
+from cohortree.evidence.design import critical_value, rao_scott, weighted_means
+from cohortree.evidence.tables import Columns, frame
 from cohortree.risk.coding import Cohort
 from cohortree.risk.exposure import level_indicators
 from cohortree.risk.sample import Sample
@@ -13,6 +17,7 @@ from cohortree.risk.statistics import (
     has_sparse_expectation,
     ordered_mean_and_sd,
     ordered_sum,
+    share_interval,
 )
 
 
@@ -32,13 +37,26 @@ def describe_groups(cohort: Cohort) -> pl.DataFrame:
         own = counts.filter(members)
         rows.append((level, own.len(), own.len() / len(cohort), *ordered_mean_and_sd(own)))
     schema = {"level": str, "size": int, "share": float, "mean_factors": float, "sd_factors": float}
-    return pl.DataFrame(rows, schema=schema, orient="row")
+    table = pl.DataFrame(rows, schema=schema, orient="row")
+    if cohort.design is None:
+        return table
+    design, domains = cohort.design, _domains(cohort)
+    shares, influence = weighted_means(design, domains)
+    means, errors, deviations = _weighted(cohort, counts)
+    return table.with_columns(
+        share=shares,
+        mean_factors=means,
+        sd_factors=deviations,
+        se=np.sqrt(design.variance(influence)),
+        mean_factors_se=errors,
+    ).with_columns(_limits(cohort, "share"))
 
 
 def describe_people(cohort: Cohort) -> pl.DataFrame:
     """Table 1: each factor in everybody (level null) and in each exposure level.
 
-    `chi2` and `p` are Pearson's test of the factor across the levels.
+    `chi2` and `p` are Pearson's test of the factor across the levels. Under a survey design they
+    are Rao and Scott's F and its p, and everything but `size` and `at_risk` is weighted.
     """
     groups = _groups(cohort)
     rows = []
@@ -56,14 +74,17 @@ def describe_people(cohort: Cohort) -> pl.DataFrame:
     table = pl.DataFrame(rows, schema | {"mean": float, "sd": float}, orient="row").with_columns(
         prevalence=pl.col("at_risk") / size
     )
-    if cohort.levels is None:
+    if cohort.levels:
+        # Everybody's row comes first, and adds nothing to the sum over the levels.
+        overall = prevalence.first()
+        table = table.with_columns(
+            chi2=ordered_sum(chi2_against_overall(size, prevalence, overall)).over("factor"),
+            sparse=has_sparse_expectation(size, overall).any().over("factor"),
+        ).with_columns(p=chi2_p(pl.col("chi2"), df=len(cohort.levels.names) - 1))
+    if cohort.design is None:
         return table
-    # Everybody's row comes first, and adds nothing to the sum over the levels.
-    overall = prevalence.first()
-    return table.with_columns(
-        chi2=ordered_sum(chi2_against_overall(size, prevalence, overall)).over("factor"),
-        sparse=has_sparse_expectation(size, overall).any().over("factor"),
-    ).with_columns(p=chi2_p(pl.col("chi2"), df=len(cohort.levels.names) - 1))
+    weighted = pl.concat(_weighted_rows(cohort, at_risk) for at_risk in cohort.factors)
+    return table.with_columns(weighted).with_columns(_limits(cohort, "prevalence"))
 
 
 def compare_excluded(sample: Sample, cohort: Cohort) -> pl.DataFrame:
@@ -80,6 +101,7 @@ def compare_excluded(sample: Sample, cohort: Cohort) -> pl.DataFrame:
             rule.at_risk(left_out.values.get_column(name)),
         )
         for name, rule in cohort.rules.items()
+        if name in plan.factors
     ]
     if (levels := cohort.levels) and left_out.exposure is not None:
         pairs = zip(cohort.exposure, level_indicators(levels, left_out.exposure), strict=True)
@@ -111,3 +133,41 @@ def _groups(cohort: Cohort) -> list[tuple[str | None, pl.Series]]:
     everybody = pl.repeat(True, len(cohort), eager=True)
     names = cohort.levels.names if cohort.levels else ()
     return [(None, everybody), *zip(names, cohort.exposure, strict=True)]
+
+
+def _domains(cohort: Cohort) -> Mask:
+    """Who is in each of `_groups`, in the design's order."""
+    return np.vstack([np.full(len(cohort), True), cohort.matrix[:, cohort.factors.width :].T > 0])
+
+
+def _weighted_rows(cohort: Cohort, at_risk: pl.Series) -> pl.DataFrame:
+    assert cohort.design
+    prevalences, errors, _ = _weighted(cohort, at_risk)
+    columns: Columns = {"prevalence": prevalences, "se": errors, "mean": np.nan, "sd": np.nan}
+    if at_risk.name in cohort.quantities.columns:
+        means, _, deviations = _weighted(cohort, cohort.quantities.get_column(at_risk.name))
+        columns |= {"mean": means, "sd": deviations}
+    if cohort.levels:
+        states = at_risk.to_numpy()[cohort.order].astype(np.intp)
+        test = rao_scott(cohort.design, states, _domains(cohort)[1:].argmax(axis=0))
+        columns["chi2"], columns["p"] = test
+    return frame(columns)
+
+
+def _weighted(cohort: Cohort, values: pl.Series) -> Floats:
+    """In each of `_groups`: the mean, its standard error, and the standard deviation."""
+    assert cohort.design
+    numbers, found = values.cast(pl.Float64).to_numpy()[cohort.order], []
+    for domain in _domains(cohort):
+        design = cohort.design.within(domain)
+        mean, influence = weighted_means(design, numbers)
+        measured = (design.weights[~np.isnan(numbers)] > 0).sum()
+        squares = weighted_means(design, (numbers - mean) ** 2)[0]
+        variance = squares * measured / (measured - 1) if measured > 1 else np.nan
+        found.append((mean, np.sqrt(design.variance(influence)), np.sqrt(variance)))
+    return np.array(found).T
+
+
+def _limits(cohort: Cohort, share: str) -> list[pl.Expr]:
+    critical = critical_value(cohort.plan.contrasts.confidence, cohort.df)
+    return share_interval(pl.col(share), pl.col("se"), critical)

@@ -18,9 +18,13 @@ from pydantic import (
 )
 
 from cohortree import cluster
+from cohortree.cluster.methods import flexible_beta
 from cohortree.errors import suggest
+from cohortree.evidence.checks import MOST_REPLICATES
+from cohortree.evidence.procedure import PARTITION_METHODS
 
 MAX_FACTORS = 100
+MAX_ADJUSTERS = 20
 MAX_CLUSTERS = 200
 MAX_CUTS = 10
 MAX_CATEGORIES = 10
@@ -28,10 +32,8 @@ MAX_EXPOSURE_LEVELS = 12
 MAX_SETS_REPORTED = 200
 MAX_SETS_SEARCHED = 200_000
 
-_UNSUPPORTED = {
-    "survey": "design-based estimates",
-    "sensitivity": "sensitivity analyses",
-}
+# They learn a scale from the data, which 0/1 factors do not need and null data would not share.
+_SCALING_METRICS = ("seuclidean", "mahalanobis")
 
 _Item = TypeVar("_Item")
 
@@ -151,10 +153,22 @@ class Factor(Section):
         return self.one_of is None
 
 
+class Spare(Factor):
+    """A factor that the study does not use, and those that it replaces in turn."""
+
+    replaces: Annotated[Names, Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _only_a_rule(self) -> Self:
+        for key in sorted(self.model_fields_set & {"scored", "clustered", "weight", "if_missing"}):
+            raise ValueError(f"{key!r} is not for a spare factor, which takes another's place.")
+        return self
+
+
 class Clustering(Section):
     """How the tree is built and where it is cut."""
 
-    method: Text = "ward"
+    method: Text = "divisive"
     metric: Text = "mean_euclidean"
     cuts: Annotated[
         tuple[Annotated[Whole, Field(ge=2, le=MAX_CLUSTERS)], ...],
@@ -162,17 +176,81 @@ class Clustering(Section):
         Ascending,
     ] = (3, 6, 12, 24, 36)
     min_size: Annotated[Whole, Field(ge=1, lt=2**32)] | None = None
+    beta: Number | None = None
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
 
     @field_validator("method")
     @classmethod
     def _known_method(cls, name: str) -> str:
-        return require_known(name, cluster.METHODS, "method")
+        return require_known(name, ["divisive", *cluster.METHODS, *PARTITION_METHODS], "method")
 
     @field_validator("metric")
     @classmethod
     def _known_metric(cls, name: str) -> str:
+        if name in _SCALING_METRICS:
+            raise ValueError(f"{name!r} rescales the factors. Give each a 'weight' instead.")
         return require_known(name, cluster.METRICS, "metric")
+
+    @model_validator(mode="after")
+    def _fits_the_method(self) -> Self:
+        flexible_beta(self.method, self.beta)
+        if self.min_size and not self.is_tree:
+            raise ValueError(f"'min_size' is for the methods that build a tree, not {self.method}.")
+        if self.method == "twostep" and "metric" in self.model_fields_set:
+            raise ValueError("twostep has a distance of its own; remove 'metric'.")
+        return self
+
+    @property
+    def is_tree(self) -> bool:
+        return self.method not in PARTITION_METHODS
+
+
+class Survey(Section):
+    """How the sample was drawn."""
+
+    weight: Text | None = None
+    stratum: Text | None = None
+    psu: Text | None = None
+    lone_psu: Literal["center", "certainty", "error"] = "center"
+    if_no_weight: Literal["keep", "exclude"] = "keep"
+    weighted_thresholds: StrictBool = False
+    weighted_clustering: StrictBool = False
+
+    @model_validator(mode="after")
+    def _describes_something(self) -> Self:
+        if not self.columns:
+            raise ValueError("name at least one column: 'weight', 'stratum' or 'psu'.")
+        if self.weighted_clustering and self.if_no_weight != "exclude":
+            raise ValueError('weighted_clustering needs if_no_weight = "exclude".')
+        return self
+
+    @property
+    def columns(self) -> dict[str, str]:
+        named = {"weight": self.weight, "stratum": self.stratum, "psu": self.psu}
+        return {key: column for key, column in named.items() if column}
+
+
+class Checking(Section):
+    """How often the study is run again on each null and on resamples."""
+
+    replicates: Annotated[Whole, Field(ge=0, le=MOST_REPLICATES)] | None = None
+
+
+class Sensitivity(Section):
+    """Which changes to the factors are tried, and where their results are compared."""
+
+    spares: Annotated[dict[Text, Spare], Field(max_length=MAX_FACTORS)] = Field(
+        default_factory=dict
+    )
+    leave_out: StrictBool = True
+    k: Whole | None = None
+    categories: Annotated[Whole, Field(ge=2, le=MAX_CATEGORIES)] = 2
+
+
+class Stratified(Section):
+    """A clustering of its own for each exposure level."""
+
+    k: Annotated[Whole, Field(ge=2, le=MAX_CLUSTERS)] = 3
 
 
 class Correlations(Section):
@@ -212,6 +290,7 @@ class Contrasts(Section):
     top_sizes: Annotated[tuple[Annotated[Whole, Field(ge=3, le=MAX_FACTORS)], ...], Ascending] = (
         3,
     )
+    adjust_for: Annotated[Names, Field(max_length=MAX_ADJUSTERS)] = ()
     confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
 
 
@@ -231,19 +310,12 @@ class Plan(Section):
     marking: Marking = Field(default_factory=Marking)
     categories: Categories = Field(default_factory=Categories)
     contrasts: Contrasts = Field(default_factory=Contrasts)
+    survey: Survey | None = None
+    checks: Checking = Field(default_factory=Checking)
+    sensitivity: Sensitivity = Field(default_factory=Sensitivity)
+    stratified: Stratified | None = None
 
     _path: Path | None = PrivateAttr(default=None)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _supported(cls, given: Any) -> Any:
-        for section, purpose in _UNSUPPORTED.items():
-            if isinstance(given, Mapping) and section in given:
-                raise ValueError(
-                    f"[{section}] is not supported: this version gives no {purpose}. "
-                    "Remove the section to run the study without them."
-                )
-        return given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -251,23 +323,43 @@ class Plan(Section):
             raise ValueError(
                 "factors: every factor has clustered = false; cluster on at least one."
             )
-        if self.categories.k not in (None, *self.clustering.cuts):
-            raise ValueError(
-                f"categories.k: {self.categories.k} is not one of clustering.cuts, "
-                f"{list(self.clustering.cuts)}."
-            )
-        if self.contrasts.model_fields_set and self.exposure is None:
-            raise ValueError("contrasts: there is no [exposure] whose levels could be compared.")
+        for section, k in [("categories", self.categories.k), ("sensitivity", self.sensitivity.k)]:
+            if k not in (None, *self.clustering.cuts):
+                raise ValueError(
+                    f"{section}.k: {k} is not one of clustering.cuts, {list(self.clustering.cuts)}."
+                )
+        self._check_exposure()
+        self._check_spares()
         self._check_sets()
         return self
 
+    def _check_exposure(self) -> None:
+        if self.exposure is None:
+            if self.contrasts.model_fields_set - {"confidence"}:
+                raise ValueError(
+                    "contrasts: there is no [exposure] whose levels could be compared."
+                )
+            if self.stratified:
+                raise ValueError("stratified: there is no [exposure] to stratify by.")
+        elif self.exposure.column.casefold() in map(str.casefold, self.contrasts.adjust_for):
+            raise ValueError(f"contrasts.adjust_for: {self.exposure.column!r} is the exposure.")
+
+    def _check_spares(self) -> None:
+        for name, spare in self.sensitivity.spares.items():
+            if name in self.factors:
+                raise ValueError(f"sensitivity.spares.{name}: a factor has this name already.")
+            self._require_factors(spare.replaces, f"sensitivity.spares.{name}.replaces")
+
+    def _require_factors(self, names: Iterable[str], key: str) -> None:
+        try:
+            for name in names:
+                require_known(name, self.factors, "factor")
+        except ValueError as error:
+            raise ValueError(f"{key}: {error}") from None
+
     def _check_sets(self) -> None:
         for names in self.contrasts.sets:
-            for name in names:
-                try:
-                    require_known(name, self.factors, "factor")
-                except ValueError as error:
-                    raise ValueError(f"contrasts.sets: {error}") from None
+            self._require_factors(names, "contrasts.sets")
         searched = sum(math.comb(len(self.scored), size) for size in self.contrasts.top_sizes)
         if self.contrasts.top and searched > MAX_SETS_SEARCHED:
             raise ValueError(
@@ -291,10 +383,24 @@ class Plan(Section):
         """The number of clusters at which the findings are stated."""
         return self.categories.k or self.clustering.cuts[-1]
 
+    @property
+    def sensitivity_cut(self) -> int:
+        """The number of clusters at which the sensitivity runs are compared."""
+        return self.sensitivity.k or self.main_cut
+
+    @property
+    def rules(self) -> dict[str, Factor]:
+        """The factors, and then the spare ones."""
+        return {**self.factors, **self.sensitivity.spares}
+
+    def key_of(self, name: str) -> str:
+        """Where a factor or a spare one stands in the plan."""
+        return f"factors.{name}" if name in self.factors else f"sensitivity.spares.{name}"
+
     def column_of(self, name: str) -> str:
         """The column that a factor codes."""
-        return self.factors[name].column or name
+        return self.rules[name].column or name
 
     def label_of(self, name: str) -> str:
         """What a factor is called in reports."""
-        return self.factors[name].label or name
+        return self.rules[name].label or name

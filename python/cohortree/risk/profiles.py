@@ -1,8 +1,9 @@
 """Each cluster against everybody, and the risk score that follows."""
 
+import numpy as np
 import polars as pl
 
-from cohortree.errors import InputError
+from cohortree.errors import InputError, PlanError
 from cohortree.risk.clusters import cluster_paths, cut_sizes
 from cohortree.risk.coding import Cohort
 from cohortree.risk.sentences import describe_clusters
@@ -12,11 +13,21 @@ from cohortree.risk.statistics import (
     chi2_p,
     has_sparse_expectation,
     ordered_sum,
+    rao_scott_p,
 )
+from cohortree.risk.survey import cross_tabulate
+
+RATIO_DIGITS = 12
+"""So that a ratio of exactly the least one is marked whichever way it was computed."""
+SCORE_DIGITS = 10
+"""So that scores that are equal on paper fall into the same risk category."""
 
 
 def profile_clusters(cohort: Cohort, cuts: pl.DataFrame) -> pl.DataFrame:
     """The prevalence of each factor and exposure level in each cluster, against everybody's.
+
+    Under a survey design everything but `people` and `size` is weighted, and `chi2` is Rao and
+    Scott's F for the cluster against the rest.
 
     Args:
         cohort: The coded people.
@@ -26,58 +37,73 @@ def profile_clusters(cohort: Cohort, cuts: pl.DataFrame) -> pl.DataFrame:
         raise InputError(f"There are {len(cohort):,} people but {cuts.height:,} cluster numbers.")
     marking = cohort.plan.marking
     size, prevalence, overall, ratio = map(pl.col, ("size", "prevalence", "overall", "ratio"))
-    everybody = ("k", "item")
-    # Rounded, so that a ratio of exactly the least one is marked whichever way it was computed.
-    far_enough = pl.max_horizontal(ratio, 1 / ratio).round(12) >= marking.least_ratio
+    everybody, chi2 = ("k", "item"), pl.col("chi2")
+    far_enough = pl.max_horizontal(ratio, 1 / ratio).round(RATIO_DIGITS) >= marking.least_ratio
+    table = _totals(cohort, cuts)
+    if cohort.design:
+        weighted = _weighted_totals(cohort, cuts)
+        table = table.drop("sum", "measured").join(weighted, on=[*everybody, "cluster"])
+        p = rao_scott_p(chi2, cohort.df)
+        log10_p = p.log10()
+    else:
+        table = table.with_columns(weighted_people="people", weighted_size="size")
+        p, log10_p = chi2_p(chi2), chi2_log10_p(chi2)
+
+    def over_everybody(part: str, whole: str) -> pl.Expr:
+        share = ordered_sum(pl.col(part)) / ordered_sum(pl.col(whole))
+        return share.over(everybody).fill_nan(None)
+
     return (
-        _totals(cohort, cuts)
-        .join(_items(cohort), on="item")
+        table.join(_items(cohort), on="item")
         .with_columns(
-            prevalence=pl.col("people") / size,
-            overall=pl.col("people").sum().over(everybody) / len(cohort),
+            prevalence=pl.col("weighted_people") / pl.col("weighted_size"),
+            overall=over_everybody("weighted_people", "weighted_size"),
             mean=(pl.col("sum") / pl.col("measured")).fill_nan(None),
-            overall_mean=(ordered_sum(pl.col("sum")) / pl.col("measured").sum())
-            .over(everybody)
-            .fill_nan(None),
+            overall_mean=over_everybody("sum", "measured"),
         )
         .with_columns(
-            chi2=chi2_against_overall(size, prevalence, overall), ratio=prevalence / overall
+            chi2=chi2 if cohort.design else chi2_against_overall(size, prevalence, overall),
+            ratio=prevalence / overall,
         )
-        .with_columns(p=chi2_p(pl.col("chi2")), log10_p=chi2_log10_p(pl.col("chi2")))
+        .with_columns(p=p, log10_p=log10_p)
         .with_columns(
-            marked=(pl.col("p") < marking.level) & far_enough,
+            marked=((pl.col("p") < marking.level) & far_enough).fill_null(False),
             sparse=has_sparse_expectation(size, overall),
         )
         .sort("k", "cluster", "item")
         .select(
             *("k", "cluster", "factor", "prevalence", "overall", "chi2", "p", "log10_p", "ratio"),
-            *("marked", "sparse", "people", "size", "mean", "overall_mean"),
-            *("label", "level", "scored", "clustered"),
+            *("marked", "sparse", "people", "size", "weighted_people", "weighted_size"),
+            *(["se"] if cohort.design else []),
+            *("mean", "overall_mean", "label", "level", "scored", "clustered"),
+            descriptive="clustered",
         )
     )
 
 
-def score_clusters(profiles: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:
+def score_clusters(profiles: pl.DataFrame, cuts: pl.DataFrame, nested: bool = True) -> pl.DataFrame:
     """Each cluster's path, size, risk score, mean count of scored factors, and description.
 
     The score is the sum of prevalence ratios over the scored factors that are marked and raised.
+    The cuts of a partition method are not `nested`.
     """
     raised = pl.col("scored") & pl.col("marked") & (pl.col("ratio") > 1)
+    weight = pl.col("weighted_size")
     scores = profiles.group_by("k", "cluster").agg(
         pl.col("size").first(),
-        # Rounded, so that scores that are equal on paper fall into the same risk category.
-        risk_score=ordered_sum(pl.col("ratio").filter(raised)).round(10),
-        mean_factors=pl.col("people").filter("scored").sum() / pl.col("size").first(),
+        weight.first(),
+        risk_score=ordered_sum(pl.col("ratio").filter(raised)).round(SCORE_DIGITS),
+        mean_factors=ordered_sum(pl.col("weighted_people").filter("scored")) / weight.first(),
         raised_factors=raised.sum().cast(pl.Int64),
     )
     return (
-        cluster_paths(cuts)
+        cluster_paths(cuts, nested)
         .join(scores, on=["k", "cluster"])
         .join(describe_clusters(profiles), on=["k", "cluster"])
-        .with_columns(share=pl.col("size") / cuts.height)
+        .with_columns(share=weight / ordered_sum(weight).over("k"))
         .select(
             *("k", "cluster", "path", "size", "risk_score"),
-            *("mean_factors", "raised_factors", "share", "parent", "description"),
+            *("mean_factors", "raised_factors", "share", "weighted_size", "parent", "description"),
         )
         .sort("k", "cluster")
     )
@@ -138,3 +164,39 @@ def _totals(cohort: Cohort, cuts: pl.DataFrame) -> pl.DataFrame:
         .with_columns(k=pl.lit(k, pl.Int64))
         for k, column in zip(cut_sizes(cells[cut_columns]), cut_columns, strict=True)
     )
+
+
+def _weighted_totals(cohort: Cohort, cuts: pl.DataFrame) -> pl.DataFrame:
+    design, names = cohort.design, cohort.indicators.columns
+    assert design
+    raw = {
+        names.index(values.name): values.cast(pl.Float64).to_numpy()[cohort.order]
+        for values in cohort.quantities
+        if values.name in names
+    }
+    parts = []
+    for k, cut in zip(cut_sizes(cuts), cuts, strict=True):
+        clusters, labels = np.unique(cut.to_numpy()[cohort.order], return_inverse=True)
+        if not (weights := np.bincount(labels, design.weights)).all():
+            raise PlanError(
+                f"survey.weight: nobody in cluster {clusters[weights.argmin()]} of {k} has a "
+                'weight. Leave such people out with if_no_weight = "exclude".'
+            )
+        sums, measured = np.zeros((2, len(clusters), len(names)))
+        for item, values in raw.items():
+            sums[:, item] = np.bincount(labels, design.weights * np.nan_to_num(values))
+            measured[:, item] = np.bincount(labels, design.weights * ~np.isnan(values))
+        parts.append(
+            cross_tabulate(design, cohort.matrix, labels, len(clusters)).select(
+                k=pl.lit(k, pl.Int64),
+                cluster=clusters.repeat(len(names)).astype(np.int64),
+                item=np.tile(np.arange(len(names)), len(clusters)),
+                weighted_people="a",
+                weighted_size=pl.col("a") + pl.col("b"),
+                se=pl.col("prevalence_variance").sqrt(),
+                chi2=pl.col("chi2").fill_nan(None),
+                sum=sums.ravel(),
+                measured=measured.ravel(),
+            )
+        )
+    return pl.concat(parts)

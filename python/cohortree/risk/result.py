@@ -7,9 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
-from cohortree.cluster import Tree
 from cohortree.errors import count
 from cohortree.risk.exposure import Levels
+from cohortree.risk.fitting import Fit
 from cohortree.risk.plan import Plan
 
 
@@ -20,20 +20,23 @@ class Study:
     Attributes:
         plan: The plan that was run.
         tables: Every result, as Polars frames by name.
-        tree: The tree of the people analysed, in the order of `tables["membership"]`.
+        tree: The tree of the people analysed, in the order of `tables["membership"]`. For a
+            partition method, a `Partition` for each cut.
         tied_cuts: The cuts that a tie between equal distances decided.
         levels: The exposure's levels, if the plan has one.
         notices: What there is to know about this run.
         files: The data files that were read.
+        replicates: How many were run of each null and of the bootstrap.
     """
 
     plan: Plan
     tables: Mapping[str, pl.DataFrame]
-    tree: Tree
+    tree: Fit
     tied_cuts: tuple[int, ...]
     levels: Levels | None
     notices: tuple[str, ...]
     files: tuple[Path, ...]
+    replicates: int
 
     @property
     def size(self) -> int:

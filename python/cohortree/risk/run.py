@@ -1,10 +1,14 @@
 """The whole study: each step in turn."""
 
+from concurrent.futures import Executor
 from typing import Any
 
 import polars as pl
 
 from cohortree.errors import PlanError
+from cohortree.evidence.checks import replicate_count
+from cohortree.notices import collecting
+from cohortree.risk.adjustment import adjust_contrasts
 from cohortree.risk.categories import (
     categorize_clusters,
     exposure_by_category,
@@ -12,6 +16,7 @@ from cohortree.risk.categories import (
 )
 from cohortree.risk.clusters import cluster_people, cut_tree, tied_cuts
 from cohortree.risk.coding import Cohort, code_factors
+from cohortree.risk.combinations import count_distribution, observed_over_expected
 from cohortree.risk.contrasts import contrast_factors
 from cohortree.risk.correlations import screen_correlations
 from cohortree.risk.description import (
@@ -21,43 +26,61 @@ from cohortree.risk.description import (
     describe_people,
 )
 from cohortree.risk.loading import PlanLike, load_plan
-from cohortree.risk.notices import collecting
 from cohortree.risk.plan import Plan
 from cohortree.risk.profiles import profile_clusters, score_clusters
+from cohortree.risk.replicates import Tables, replicate_study, weigh_evidence
 from cohortree.risk.result import Study
 from cohortree.risk.sample import Sample, apply_missing_codes, derive_columns, select_people
+from cohortree.risk.sensitivity import vary_factors
 from cohortree.risk.sources import data_files, read_people
+from cohortree.risk.strata import stratify
+from cohortree.risk.survey import describe_design
 from cohortree.runtime import report_progress
 
-Tables = dict[str, pl.DataFrame]
 
-
-def study(plan: PlanLike, data: Any = None) -> Study:
-    """Run a risk-factor study: code, cluster, profile, score and compare.
+def study(
+    plan: PlanLike,
+    data: Any = None,
+    *,
+    replicates: int | None = None,
+    executor: Executor | None = None,
+) -> Study:
+    """Run a risk-factor study: code, cluster, profile, score, compare, and check what holds up.
 
     Args:
         plan: The path of a TOML plan, a dict of the same shape, or a `Plan`.
         data: The folder that holds the plan's files (default: the plan's own folder), or one table
             to use in their place: a frame, or the path of a file.
+        replicates: How many times to cluster each null and a bootstrap sample; 0 for none.
+            Default: the plan's `checks.replicates`, or else 200, or fewer for large data.
+        executor: Runs the replicates, with the same results as this process would give.
 
     Raises:
         PlanError: The plan has a mistake, or does not fit the data. The message names the key.
     """
     plan = load_plan(plan)
+    replicates = None if replicates is None else replicate_count(replicates)
     with collecting() as notices:
         sample = _sample(plan, data)
         report_progress("Coding")
         cohort = code_factors(sample)
         tables = _describe(sample, cohort)
         del sample  # Its uncoded columns would otherwise add to the clustering's peak of memory.
+        tables |= _compare(cohort)
         report_progress("Clustering")
         tree = cluster_people(cohort)
         report_progress("Profiling")
-        tables |= _profile(cohort, cut_tree(plan, tree))
-        if cohort.levels:
-            tables["contrasts"] = contrast_factors(cohort)
+        cuts = cut_tree(plan, tree)
+        tables |= _profile(cohort, cuts)
+        checks = replicate_study(cohort, cuts, replicates, executor)
+        tables |= weigh_evidence(cohort, checks, tables)
+        if checks.count or "sensitivity" in plan.model_fields_set:
+            tables |= vary_factors(cohort, checks)
+        if plan.stratified:
+            tables |= stratify(cohort, checks.count, executor)
     files = tuple(path.absolute() for path in data_files(plan, data).values())
-    return Study(plan, tables, tree, tied_cuts(plan, tree), cohort.levels, tuple(notices), files)
+    tied = tied_cuts(plan, tree)
+    return Study(plan, tables, tree, tied, cohort.levels, tuple(notices), files, checks.count)
 
 
 def _sample(plan: Plan, data: Any) -> Sample:
@@ -79,9 +102,24 @@ def _describe(sample: Sample, cohort: Cohort) -> Tables:
     }
 
 
+def _compare(cohort: Cohort) -> Tables:
+    """The evidence that needs no clusters."""
+    tables = {
+        "factor_counts": count_distribution(cohort),
+        "combinations": observed_over_expected(cohort),
+    }
+    if cohort.design:
+        tables["design"] = describe_design(cohort.design)
+    if cohort.levels:
+        tables["contrasts"] = contrast_factors(cohort)
+    if cohort.plan.contrasts.adjust_for:
+        tables["adjusted"] = adjust_contrasts(cohort)
+    return tables
+
+
 def _profile(cohort: Cohort, cuts: pl.DataFrame) -> Tables:
     profiles = profile_clusters(cohort, cuts)
-    clusters = score_clusters(profiles, cuts)
+    clusters = score_clusters(profiles, cuts, cohort.plan.clustering.is_tree)
     categorized = categorize_clusters(cohort.plan, clusters)
     tables = {
         "membership": _membership(cohort, cuts),
@@ -97,7 +135,10 @@ def _profile(cohort: Cohort, cuts: pl.DataFrame) -> Tables:
 
 def _membership(cohort: Cohort, cuts: pl.DataFrame) -> pl.DataFrame:
     results = cuts.with_columns(count_factors(cohort))
-    if cohort.keys.name in results.columns:
+    if cohort.keys.name in (
+        *results.columns,
+        *(["level", "cluster"] if cohort.plan.stratified else []),
+    ):
         raise PlanError(
             f"data.key: {cohort.keys.name!r} is the name of a result. Rename the column."
         )

@@ -7,10 +7,11 @@ import polars as pl
 
 from cohortree.errors import InputError, PlanError, count
 from cohortree.io import as_numbers, as_yes_no, match_columns
+from cohortree.notices import note
 from cohortree.risk import sql
 from cohortree.risk.loading import PlanLike, blaming, load_plan
-from cohortree.risk.notices import note
 from cohortree.risk.plan import Factor, Plan
+from cohortree.risk.survey import Sampled, read_design
 from cohortree.risk.values import (
     as_answers,
     blank,
@@ -27,13 +28,17 @@ class People:
 
     Attributes:
         keys: Each person's key or, without one, their row in the data, counted from 1.
-        values: A column for each factor, under the factor's name.
+        values: A column for each factor and spare factor, under its name.
         exposure: Each person's exposure, if the plan has one.
+        adjusters: The columns that ratios are adjusted for.
+        sampled: Each person's weight and PSU, if the plan has a survey design.
     """
 
     keys: pl.Series
     values: pl.DataFrame
     exposure: pl.Series | None
+    adjusters: tuple[pl.Series, ...]
+    sampled: Sampled | None
 
     def __len__(self) -> int:
         return self.keys.len()
@@ -43,7 +48,10 @@ class People:
 
     def filter(self, chosen: pl.Series) -> "People":
         exposure = None if self.exposure is None else self.exposure.filter(chosen)
-        return People(self.keys.filter(chosen), self.values.filter(chosen), exposure)
+        adjusters = tuple(values.filter(chosen) for values in self.adjusters)
+        sampled = self.sampled and self.sampled.filter(chosen)
+        keys, values = self.keys.filter(chosen), self.values.filter(chosen)
+        return People(keys, values, exposure, adjusters, sampled)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,6 +118,8 @@ def select_people(plan: PlanLike, table: pl.DataFrame) -> Sample:
     if needed:
         present = pl.all_horizontal(values.is_not_null() for values in needed.values())
         steps.append(("No value for one or more factors", pl.select(present).to_series()))
+    if everyone.sampled and everyone.sampled.settings.if_no_weight == "exclude":
+        steps.append(("No survey weight", everyone.sampled.weights > 0))
 
     kept, exclusions, excluded = _exclude(everyone.keys, steps, len(plan.data.keep))
     incomplete = everyone.filter(eligible.to_series().fill_null(False) & ~kept)
@@ -118,7 +128,13 @@ def select_people(plan: PlanLike, table: pl.DataFrame) -> Sample:
         if not kept.any():
             raise PlanError(f"Nobody has every value that the study needs. Missing: {gaps}.")
         note(f"Left out {count(len(incomplete), 'person', 'people')} with missing values: {gaps}.")
-    return Sample(plan, everyone.filter(kept), incomplete, exclusions, excluded)
+    analyzed = everyone.filter(kept)
+    if analyzed.sampled and (weightless := int((analyzed.sampled.weights == 0).sum())):
+        note(
+            f"{count(weightless, 'person', 'people')} without a survey weight stayed in the "
+            "clusters and the counts, and in no weighted estimate; see survey.if_no_weight."
+        )
+    return Sample(plan, analyzed, incomplete, exclusions, excluded)
 
 
 def _exclude(
@@ -157,10 +173,26 @@ def _people(plan: Plan, table: pl.DataFrame) -> People:
         with blaming("exposure.column"):
             exposure = _usable(_column(table, plan.exposure.column))
     values = {}
-    for name, factor in plan.factors.items():
-        with blaming(f"factors.{name}"):
+    for name, factor in plan.rules.items():
+        with blaming(plan.key_of(name)):
             values[name] = _fit_for_rule(_usable(_column(table, plan.column_of(name))), factor)
-    return People(keys, pl.DataFrame(values), exposure)
+    with blaming("contrasts.adjust_for"):
+        adjusters = {
+            c.name: _usable(c) for c in (_column(table, n) for n in plan.contrasts.adjust_for)
+        }
+    return People(
+        keys, pl.DataFrame(values), exposure, (*adjusters.values(),), _sampled(plan, table)
+    )
+
+
+def _sampled(plan: Plan, table: pl.DataFrame) -> Sampled | None:
+    if plan.survey is None:
+        return None
+    columns = {}
+    for key, name in plan.survey.columns.items():
+        with blaming(f"survey.{key}"):
+            columns[key] = _usable(_column(table, name))
+    return read_design(plan.survey, columns)
 
 
 def _column(table: pl.DataFrame, name: str) -> pl.Series:
@@ -211,5 +243,7 @@ def _describe_gaps(people: People, needed: list[str]) -> str:
     columns = [people.values.get_column(name) for name in needed]
     if people.exposure is not None:
         columns.append(people.exposure)
+    if people.sampled and people.sampled.settings.if_no_weight == "exclude":
+        columns.append(blank(people.sampled.weights, people.sampled.weights == 0).alias("weight"))
     columns.sort(key=pl.Series.null_count, reverse=True)
     return ", ".join(f"{gaps.name} {gaps.null_count():,}" for gaps in columns if gaps.has_nulls())

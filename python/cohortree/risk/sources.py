@@ -9,9 +9,9 @@ import polars as pl
 
 from cohortree import io
 from cohortree.errors import InputError, PlanError, count
+from cohortree.notices import note
 from cohortree.risk import sql
 from cohortree.risk.loading import PlanLike, blaming, load_plan
-from cohortree.risk.notices import note
 from cohortree.risk.plan import Plan
 from cohortree.risk.values import code_text, is_quantity, parse_numbers, whole_if_possible
 from cohortree.runtime import report_progress
@@ -119,8 +119,12 @@ def _references(plan: Plan) -> Iterator[tuple[str, str, list[str]]]:
         yield from mentions("data.keep", text)
     if plan.exposure:
         yield "exposure.column", plan.exposure.column, derived
-    for name in plan.factors:
-        yield f"factors.{name}", plan.column_of(name), derived
+    for name in plan.rules:
+        yield plan.key_of(name), plan.column_of(name), derived
+    for name in plan.contrasts.adjust_for:
+        yield "contrasts.adjust_for", name, derived
+    for key, name in plan.survey.columns.items() if plan.survey else ():
+        yield f"survey.{key}", name, derived
 
 
 def _keyed(table: pl.DataFrame, key: list[str], source: str) -> pl.DataFrame:

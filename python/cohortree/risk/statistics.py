@@ -1,11 +1,17 @@
 """Formulas, as Polars expressions. Tests use no continuity correction."""
 
 import math
+from typing import TypeVar
 
 import polars as pl
 from scipy import special
 
+from cohortree.cluster.arrays import Floats
+from cohortree.evidence.design import critical_value
+
 SPARSE_BELOW = 5
+
+_Values = TypeVar("_Values", pl.Expr, Floats)
 
 
 def ordered_sum(values: pl.Expr) -> pl.Expr:
@@ -20,7 +26,7 @@ def ordered_mean_and_sd(values: pl.Series) -> tuple[float | None, float | None]:
     return mean, float(ordered.std(ddof=1)) if ordered.size > 1 else None
 
 
-def chi2_against_overall(size: pl.Expr, prevalence: pl.Expr, overall: pl.Expr) -> pl.Expr:
+def chi2_against_overall(size: _Values, prevalence: _Values, overall: _Values) -> _Values:
     """Chi-square on 1 df for a group's prevalence against a fixed overall prevalence."""
     return size * (prevalence - overall) ** 2 / (overall * (1 - overall))
 
@@ -47,30 +53,75 @@ def chi2_log10_p(chi2: pl.Expr) -> pl.Expr:
     return (log_half_p + math.log(2)) / math.log(10)
 
 
-def two_by_two(
-    cases: pl.Expr, total: pl.Expr, other_cases: pl.Expr, other_total: pl.Expr, confidence: float
+def rao_scott_p(statistic: pl.Expr, df: float) -> pl.Expr:
+    """The upper tail of F on 1 and the design's degrees of freedom."""
+    return statistic.map_batches(
+        lambda values: pl.Series(special.fdtrc(1, df, values.to_numpy()), nan_to_null=True),
+        return_dtype=pl.Float64,
+    )
+
+
+def with_interval(
+    name: str, ratio: pl.Expr, variance: pl.Expr | str, critical: float
 ) -> list[pl.Expr]:
-    """One group against another: ratios with intervals (Katz, Woolf) and Pearson's test.
+    """A ratio and its limits, from the variance of its logarithm.
 
     A ratio of 0 or infinity has no interval, and 0/0 is null.
     """
+    variance = pl.col(variance) if isinstance(variance, str) else variance
+    is_known = variance.is_finite() & (variance > 0) & ratio.is_finite() & (ratio > 0)
+    spread = pl.when(is_known).then((critical * variance.sqrt()).exp()).fill_nan(None)
+    return [
+        ratio.fill_nan(None).alias(name),
+        (ratio / spread).alias(f"{name}_lower"),
+        (ratio * spread).alias(f"{name}_upper"),
+    ]
+
+
+def share_interval(share: pl.Expr, se: pl.Expr, critical: float) -> list[pl.Expr]:
+    """Limits that are symmetric on the logit scale, and so stay between 0 and 1."""
+    spread = (critical * se / (share * (1 - share))).exp().fill_nan(None)
+    return [
+        (share / (share + (1 - share) * spread)).alias("lower"),
+        (share / (share + (1 - share) / spread)).alias("upper"),
+    ]
+
+
+def two_by_two(
+    cases: pl.Expr, total: pl.Expr, other_cases: pl.Expr, other_total: pl.Expr, confidence: float
+) -> list[pl.Expr]:
+    """One group against another: ratios with intervals (Katz, Woolf) and Pearson's test."""
     a, n, c, m = (term.cast(pl.Float64) for term in (cases, total, other_cases, other_total))
     b, d = n - a, m - c
-    z = float(special.ndtri((1 + confidence) / 2))
-
-    def with_interval(name: str, ratio: pl.Expr, variance: pl.Expr) -> list[pl.Expr]:
-        spread = pl.when(variance.is_finite() & (variance > 0)).then((z * variance.sqrt()).exp())
-        return [
-            ratio.fill_nan(None).alias(name),
-            (ratio / spread).alias(f"{name}_lower"),
-            (ratio * spread).alias(f"{name}_upper"),
-        ]
-
+    variances = b / (a * n) + d / (c * m), 1 / a + 1 / b + 1 / c + 1 / d
     chi2 = ((n + m) * (a * d - b * c) ** 2 / (n * m * (a + c) * (b + d))).fill_nan(None)
     return [
-        *with_interval("prevalence_ratio", (a * m) / (c * n), b / (a * n) + d / (c * m)),
-        *with_interval("odds_ratio", (a * d) / (b * c), 1 / a + 1 / b + 1 / c + 1 / d),
+        *_ratios((a, b, c, d), variances, critical_value(confidence, math.inf)),
         chi2.alias("chi2"),
         chi2_p(chi2).alias("p"),
         (pl.min_horizontal(a, b, c, d) < SPARSE_BELOW).alias("sparse"),
+    ]
+
+
+def weighted_two_by_two(confidence: float, df: float) -> list[pl.Expr]:
+    """The same from the columns of `survey.cross_tabulate`, with Rao and Scott's test."""
+    a, b, c, d, ratio, odds, chi2 = map(
+        pl.col, [*"abcd", "ratio_variance", "odds_variance", "chi2"]
+    )
+    return [
+        *_ratios((a, b, c, d), (ratio, odds), critical_value(confidence, df)),
+        chi2.fill_nan(None),
+        rao_scott_p(chi2, df).alias("p"),
+    ]
+
+
+def _ratios(
+    cells: tuple[pl.Expr, ...], variances: tuple[pl.Expr, pl.Expr], critical: float
+) -> list[pl.Expr]:
+    a, b, c, d = cells
+    return [
+        (a / (a + b)).alias("prevalence"),
+        (c / (c + d)).alias("versus_prevalence"),
+        *with_interval("prevalence_ratio", a * (c + d) / (c * (a + b)), variances[0], critical),
+        *with_interval("odds_ratio", (a * d) / (b * c), variances[1], critical),
     ]

@@ -1,6 +1,6 @@
 //! Replicates and survey tables. The structs read the attributes of `cohortree.evidence`'s classes.
 
-use cohortree_core::distance::{Rows, condensed};
+use cohortree_core::distance::Rows;
 use cohortree_core::hierarchy::Method;
 use cohortree_core::resample::{self, Algorithm, Draw, Label, Outcome, Recluster, Tally, Value};
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
@@ -9,10 +9,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::distance::Measure;
+use crate::hierarchy::{Floats, slice_of};
 use crate::job::{Job, to_python_error};
 use crate::table::{AnyRows, Table, Vector, rows_of};
 
-type Floats<'py> = PyReadonlyArray1<'py, f64>;
 type Indexes<'py> = PyReadonlyArray1<'py, u32>;
 
 #[derive(FromPyObject)]
@@ -26,7 +26,11 @@ pub struct Design<'py> {
 #[derive(FromPyObject)]
 struct Procedure<'py> {
     method: String,
-    measure: Option<Bound<'py, Measure>>,
+    measure: Bound<'py, Measure>,
+    is_category: Vec<bool>,
+    starts: usize,
+    passes: usize,
+    sample: usize,
     distances: Option<Floats<'py>>,
     beta: f64,
     squared: bool,
@@ -79,18 +83,26 @@ impl Design<'_> {
 
 impl Procedure<'_> {
     fn view(&self) -> PyResult<Recluster<'_>> {
-        let (squared, measure) = (self.squared, self.measure.as_ref().map(|given| &given.get().0));
-        let method = Method::named(&self.method, self.beta).map_err(to_python_error)?;
-        let algorithm = match (measure, &self.distances) {
-            (Some(measure), _) => Algorithm::Link { measure, method, squared },
-            (None, Some(distances)) => {
-                let distances = distances.as_slice()?;
-                let points = condensed::points(distances.len()).unwrap_or(0);
-                Algorithm::LinkMatrix { distances, points, method, squared }
+        let algorithm = match self.method.as_str() {
+            "divisive" => Algorithm::Divide,
+            "kmeans" => Algorithm::Means,
+            "kmedians" => Algorithm::Medians,
+            "kmedoids" => Algorithm::Medoids(self.sample),
+            "twostep" => Algorithm::TwoStep(&self.is_category),
+            name => {
+                let method = Method::named(name, self.beta).map_err(to_python_error)?;
+                Algorithm::Link { method, squared: self.squared }
             }
-            (None, None) => return Err(PyValueError::new_err("give a measure or distances")),
         };
-        Ok(Recluster { algorithm, cuts: &self.cuts, min_size: self.min_size })
+        Ok(Recluster {
+            algorithm,
+            measure: &self.measure.get().0,
+            matrix: slice_of(&self.distances)?,
+            starts: self.starts,
+            passes: self.passes,
+            cuts: &self.cuts,
+            min_size: self.min_size,
+        })
     }
 }
 
@@ -117,7 +129,7 @@ impl Trial<'_> {
             rows,
             sources: &self.sources,
             column_weights: self.column_weights.as_slice()?,
-            weights: self.weights.as_ref().map(|weights| weights.as_slice()).transpose()?,
+            weights: slice_of(&self.weights)?,
             recluster: self.procedure.view()?,
             labels: self.labels.as_slice()?.chunks(rows.count()).collect(),
             design: self.design.as_ref().map(Design::view).transpose()?,

@@ -3,8 +3,9 @@
 from cohortree.report.blocks import Block, Cell, Details, Paragraph, Section, Table
 from cohortree.report.study import lookup
 from cohortree.report.study.heat_map import heat_map
+from cohortree.report.study.lookup import Row
 from cohortree.report.study.tree import tree_figure
-from cohortree.report.wording import percent, quantity
+from cohortree.report.wording import percent, quantity, span
 from cohortree.risk import Study
 from cohortree.risk.sentences import listing
 from cohortree.runtime import report_progress
@@ -17,6 +18,8 @@ def clusters_section(study: Study) -> Section:
         "gives a cluster’s descent: 1.2 is the second part of cluster 1 of the first cut, and a "
         "dash marks a cut at which it did not split."
     )
+    if not plan.clustering.is_tree:
+        introduction = "The method was run afresh for each number of clusters, so they do not nest."
     if min_size := plan.clustering.min_size:
         introduction += f" Clusters of fewer than {min_size:,} people form the residual group."
     blocks: list[Block] = [
@@ -50,24 +53,45 @@ def profiles_section(study: Study) -> Section:
 
 
 def _descriptions(study: Study, k: int) -> Table:
+    header = [
+        "Cluster",
+        "People",
+        "Score",
+        "Factors",
+        *lookup.stability_header(study),
+        "What sets it apart",
+    ]
+    checks = (
+        " Under the score is its range in shuffled data, for the cluster of the same rank. "
+        "Stability is the Jaccard index in resamples, above that of shuffled data’s clusters of "
+        "like size."
+    )
     return Table(
         f"The {k} clusters, from the highest risk score to the lowest",
-        ["Cluster", "People", "Score", "Factors", "What sets it apart"],
+        header,
         [
             [
                 Cell(lookup.cluster_name(cluster), cluster["path"], strong=True),
                 Cell(f"{cluster['size']:,}", percent(cluster["share"], 1)),
-                Cell(f"{cluster['risk_score']:.1f}", strong=True),
+                Cell(f"{cluster['risk_score']:.1f}", _null_score(cluster), strong=True),
                 f"{cluster['mean_factors']:.1f}",
+                *lookup.stability_cells(study, cluster),
                 cluster["description"],
             ]
             for cluster in lookup.clusters_by_risk(study, k)
         ],
         source="clusters",
         note="Factors: the mean count of scored factors a person, which unlike the score does not "
-        "grow with sample size. Percentages in the sentences are of the cluster.",
-        text_columns=(0, 4),
+        "grow with sample size. Percentages in the sentences are of the cluster."
+        + lookup.weighting(study)
+        + checks * bool(study.replicates),
+        text_columns=(0, len(header) - 1),
     )
+
+
+def _null_score(cluster: Row) -> str:
+    scores = span(cluster, "null_score", lambda score: f"{score:.1f}")
+    return scores and f"null {scores.replace(' to ', '–')}"
 
 
 def _raw_means(study: Study, k: int) -> Table:
@@ -88,5 +112,5 @@ def _raw_means(study: Study, k: int) -> Table:
         ["Cluster", *(study.plan.column_of(column["factor"]) for column in columns)],
         body,
         source="profiles",
-        note="Bold where the factor coded from that column is marked.",
+        note="Bold where the factor coded from that column is marked, which is descriptive.",
     )

@@ -12,9 +12,11 @@ from cohortree.report.colors import INK, TINT, WHITE
 from cohortree.report.study import lookup
 from cohortree.report.study.lookup import Row, group, rows
 from cohortree.report.study.palette import level_colors
-from cohortree.report.wording import percent
+from cohortree.report.wording import fixed, percent
 from cohortree.risk import Levels, Study
+from cohortree.risk.adjustment import FACTOR_COUNT
 from cohortree.risk.contrasts import REST
+from cohortree.risk.sentences import listing
 
 _PAIRS_SHOWN = 10
 _ROW, _PANELS_ACROSS = 15.0, 3
@@ -27,11 +29,14 @@ def contrasts_section(study: Study, levels: Levels) -> Section:
         Paragraph(
             "These comparisons use no clusters. A set of factors counts the people who have all of "
             "them. The odds ratio lies further from 1 than the prevalence ratio, the more so for "
-            "common factors. Nothing is adjusted, for other columns or for multiple comparisons."
+            "common factors. Ratios are crude unless called adjusted, and nothing allows for the "
+            f"number of comparisons.{lookup.weighting(study)}"
         ),
         _forest(study, levels),
         _table(study, "Single factors", rows(study, "contrasts", set_size=1, **main)),
     ]
+    if "adjusted" in study.tables:
+        blocks.append(_adjusted(study, levels, levels.focus))
     pairs = rows(study, "contrasts", pl.col("prevalence_ratio_lower") > 0, set_size=2, **main)
     pairs.sort(key=lambda row: -row["prevalence_ratio_lower"])
     ranking = f"Ranked by the lower limit of the prevalence ratio. {_SELECTED}"
@@ -49,10 +54,11 @@ def contrasts_section(study: Study, levels: Levels) -> Section:
         for pair, contrasts in singles.rows_by_key(list(main), named=True, include_key=True).items()
         if pair != (levels.focus, levels.reference) and (pair[1] != REST or len(levels.names) > 2)
     ]
+    if "adjusted" in study.tables:
+        rest = [name for name in levels.names if name not in main.values()]
+        others += [_adjusted(study, levels, name) for name in rest]
     if others:
-        blocks.append(
-            Details(f"Single factors in {count(len(others), 'other comparison')}", others)
-        )
+        blocks.append(Details(f"The other comparisons, in {count(len(others), 'table')}", others))
     return Section("Contrasts", blocks)
 
 
@@ -81,6 +87,37 @@ def _table(study: Study, title: str, contrasts: list[Row], note: str = "") -> Ta
         ],
         source="contrasts",
         note=note.strip(),
+    )
+
+
+def _adjusted(study: Study, levels: Levels, level: str) -> Table:
+    crude = rows(study, "contrasts", level=level, versus=levels.reference)
+    ratios = {row["factors"]: fixed(row["prevalence_ratio"]) for row in crude}
+    focus, reference = (
+        rows(study, "groups", level=n)[0]["mean_factors"] for n in (level, levels.reference)
+    )
+    ratios[FACTOR_COUNT] = fixed(focus / reference if reference else None)
+    interval = f"{lookup.confidence(study)} interval"
+    return Table(
+        f"Adjusted for {listing(study.plan.contrasts.adjust_for)}: {group(level)} against "
+        f"{group(levels.reference)}",
+        [
+            "Factor",
+            "Crude ratio",
+            Cell("Adjusted prevalence ratio", interval),
+            Cell("Adjusted odds ratio", interval),
+        ],
+        [
+            [
+                row["label"],
+                ratios[row["factors"]],
+                *(lookup.ratio(row, name) for name in ("prevalence_ratio", "odds_ratio")),
+            ]
+            for row in rows(study, "adjusted", level=level)
+        ],
+        source="adjusted",
+        note="For the count of factors, the ratio is one of means. A factor coded from an "
+        "adjusting column is left out, and a dash means that the model has no finite estimate.",
     )
 
 

@@ -64,7 +64,8 @@ def _table_one(study: Study) -> Table:
         mean_of = "" if overall["mean"] is None else f"{study.plan.column_of(name)}, mean (SD)"
         body.append([Cell(overall["label"], mean_of)])
         for cell in cells:
-            at_risk = f"{cell['at_risk']:,} ({percent(cell['prevalence'], 1)})"
+            error = f", {100 * cell['se']:.1f}" if "se" in cell else ""
+            at_risk = f"{cell['at_risk']:,} ({percent(cell['prevalence'], 1)}{error})"
             mean, sd = (quantity(cell[part], like=overall["mean"]) for part in ("mean", "sd"))
             body[-1].append(Cell(at_risk, mean_of and f"{mean} ({sd})"))
         if levels:
@@ -72,11 +73,16 @@ def _table_one(study: Study) -> Table:
     loads = [f"{fixed(row['mean_factors'], 1)} ({fixed(row['sd_factors'], 1)})" for row in groups]
     body.append([Cell(text, strong=True) for text in ["Scored factors, mean (SD)", *loads]])
 
-    note = "People at risk, n (%)."
+    note, test = "People at risk, n (%).", "Pearson’s chi-square"
+    if study.plan.survey:
+        note, test = (
+            "People at risk, n (weighted %, standard error). Means are weighted.",
+            "Rao and Scott’s test",
+        )
     if levels:
         header.append("p")
         body[-1].append("")
-        note += " p is from Pearson’s chi-square across the groups; † an expected count is under 5."
+        note += f" p is from {test} across the groups; † an expected count is under 5."
     by = f" by {levels.title}" if levels else ""
     return Table(f"Characteristics{by} (“Table 1”)", header, body, source="table1", note=note)
 

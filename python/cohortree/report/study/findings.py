@@ -3,9 +3,10 @@
 import polars as pl
 
 from cohortree.errors import count
-from cohortree.report.blocks import Aside, Block, Bullets, Facts, Section
+from cohortree.report.blocks import Aside, Block, Bullets, Facts, Heading, Section
 from cohortree.report.study import lookup
 from cohortree.report.study.lookup import Row, group, rows
+from cohortree.report.study.verdicts import study_verdicts
 from cohortree.report.wording import percent
 from cohortree.risk import Levels, Study
 from cohortree.risk.clusters import RESIDUAL
@@ -15,21 +16,31 @@ _MOST_NAMED = 3
 
 
 def findings_section(study: Study) -> Section:
-    blocks: list[Block] = [
-        Facts(_facts(study)),
-        Bullets(findings(study)),
-        Aside("How far to take these findings", _cautions(study)),
-    ]
-    return Section("Findings", blocks)
+    verdicts = study_verdicts(study)
+    blocks: list[Block] = [Facts(_facts(study))]
+    for title, sentences in [
+        ("What was found", _found(study)),
+        ("What holds up", [verdict.text for verdict in verdicts if verdict.holds]),
+        ("What does not hold up", [verdict.text for verdict in verdicts if not verdict.holds]),
+    ]:
+        if sentences:
+            blocks += [Heading(title), Bullets(sentences)]
+    return Section("Findings", [*blocks, Aside("How far to take these findings", _cautions(study))])
 
 
 def findings(study: Study) -> list[str]:
-    """The main results in plain sentences, those that need no clusters first."""
+    """What was found, then what holds up, then what does not."""
+    verdicts = sorted(study_verdicts(study), key=lambda verdict: not verdict.holds)
+    return [*_found(study), *(verdict.text for verdict in verdicts)]
+
+
+def _found(study: Study) -> list[str]:
+    """Those that need no clusters come first."""
     if levels := study.levels:
         sentences = [_load_by_level(study, levels), _contrasts(study, levels)]
-        sentences += [*_extreme_clusters(study), _top_category_by_level(study, levels)]
     else:
-        sentences = [_load(study), *_extreme_clusters(study), _top_category(study)]
+        sentences = [_load(study)]
+    sentences += [_highest_cluster(study), _top_category(study)]
     return [sentence for sentence in sentences if sentence]
 
 
@@ -84,7 +95,7 @@ def _contrasts(study: Study, levels: Levels) -> str:
         level=levels.focus,
         versus=levels.reference,
     )
-    firm = [row for row in singles if not row["sparse"]]
+    firm = [r for r in singles if not r["sparse"] and r["prevalence_ratio_lower"] is not None]
     firm.sort(key=lambda row: -row["prevalence_ratio"])
     more = [row for row in firm if row["prevalence_ratio_lower"] > 1]
     less = [row for row in reversed(firm) if row["prevalence_ratio_upper"] < 1]
@@ -118,56 +129,34 @@ def _contrasts(study: Study, levels: Levels) -> str:
     return " ".join(sentences)
 
 
-def _extreme_clusters(study: Study) -> list[str]:
+def _highest_cluster(study: Study) -> str:
     k = study.plan.main_cut
-    ranked = [row for row in lookup.clusters_by_risk(study, k) if row["cluster"] != RESIDUAL]
-    highest, lowest = ranked[0], ranked[-1]
-    if not highest["risk_score"]:
-        return [f"None of the {k} clusters has a markedly raised scored factor, so all score 0."]
-
-    def summary(cluster: Row) -> str:
-        return (
-            f"cluster {cluster['cluster']} ({count(cluster['size'], 'person', 'people')}, score "
-            f"{cluster['risk_score']:.1f}, {cluster['mean_factors']:.1f} factors a person)"
-        )
-
-    return [
-        f"Of {k} clusters, the highest-scoring is {summary(highest)}. {highest['description']}",
-        f"The lowest-scoring is {summary(lowest)}. {lowest['description']}",
-    ]
-
-
-def _highest_category(study: Study) -> tuple[Row, str] | None:
-    """The top category of the simplest scheme that divides the people, and its name."""
-    categories = study.tables["risk_categories"].filter(k=study.plan.main_cut)
-    for scheme in categories.rows_by_key("scheme", named=True, include_key=True).values():
-        if len(scheme) > 1:
-            which = "higher of two" if len(scheme) == 2 else f"highest of {len(scheme)}"
-            return scheme[-1], f"{which} risk categories (scores {lookup.score_range(scheme[-1])})"
-    return None
-
-
-def _top_category(study: Study) -> str:
-    if not (found := _highest_category(study)):
-        return ""
-    top, name = found
+    top = next(row for row in lookup.clusters_by_risk(study, k) if row["cluster"] != RESIDUAL)
+    if not top["risk_score"]:
+        return f"None of the {k} clusters has a markedly raised scored factor, so all score 0."
     return (
-        f"The {name} holds {percent(top['share'])} of people, with "
-        f"{top['mean_factors']:.1f} factors a person."
+        f"Of {k} clusters, the highest-scoring is cluster {top['cluster']} "
+        f"({count(top['size'], 'person', 'people')}, score {top['risk_score']:.1f}, "
+        f"{top['mean_factors']:.1f} factors a person). {top['description']}"
     )
 
 
-def _top_category_by_level(study: Study, levels: Levels) -> str:
-    if not (found := _highest_category(study)):
+def _top_category(study: Study) -> str:
+    if not (top := lookup.headline(study)):
         return ""
-    top, name = found
-    where = {column: top[column] for column in ("k", "scheme", "category")}
-    focus, reference = _focus_and_reference(study, "risk_by_exposure", levels, **where)
+    if levels := study.levels:
+        shares = " and ".join(
+            f"{lookup.share_with_interval(top.by_level[name])} of the {group(name)} group"
+            for name in (levels.focus, levels.reference)
+        )
+    else:
+        shares = (
+            f"{lookup.share_with_interval(top.everybody)} of people, with "
+            f"{top.everybody['mean_factors']:.1f} factors a person"
+        )
     return (
-        f"The {name} holds {percent(focus['share'])} of the {group(levels.focus)} group, "
-        f"{percent(reference['share'])} of the {group(levels.reference)} group and "
-        f"{percent(top['share'])} of everybody. These shares are fragile, because whole clusters "
-        "cross the boundary together."
+        f"The {top.name} holds {shares}. In brackets is the 95% interval from resampling and "
+        "clustering again."
     )
 
 
@@ -176,10 +165,7 @@ def _focus_and_reference(study: Study, table: str, levels: Levels, **where: obje
 
 
 def _cautions(study: Study) -> list[str]:
-    cautions = [
-        "Clustering always returns clusters. These are a summary of the sample, and have not been "
-        "shown to be distinct kinds of people.",
-    ]
+    cautions = []
     if study.tied_cuts:
         cautions.append(
             "Many pairs of people are equally far apart, and such ties decided the cut at "
@@ -199,8 +185,11 @@ def _cautions(study: Study) -> list[str]:
             f"The clustering used {levels.title} ({used}), "
             "so clusters differ in it partly by construction."
         )
-    cautions.append(
-        "All figures are unweighted, unadjusted associations in this sample. They say nothing "
-        "about cause, and the intervals ignore any survey design."
-    )
-    return cautions
+    if study.plan.survey:
+        scope = (
+            "Percentages, ratios and scores are weighted and their intervals follow the survey "
+            "design; the two nulls test the sample as it stands. "
+        )
+    else:
+        scope = "Figures are unweighted, and their intervals ignore any survey design. "
+    return [*cautions, scope + "All are associations, and say nothing about cause."]

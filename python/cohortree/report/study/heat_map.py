@@ -7,7 +7,7 @@ from cohortree.report.canvas import WIDTH, Canvas, shorten, text_width
 from cohortree.report.colors import INK, QUIET, RULE, diverging, ink_on
 from cohortree.report.study import lookup
 from cohortree.report.study.lookup import Row
-from cohortree.report.wording import percent
+from cohortree.report.wording import percent, span
 from cohortree.risk import Study
 
 _ROW, _GAP = 15.0, 6.0
@@ -75,9 +75,20 @@ def heat_map(study: Study, k: int) -> Figure:
         canvas.svg(max(right + overhang - step / 2, WIDTH), y + _ROW / 2),
         alt=f"Heat map of prevalences in {k} clusters. In the highest-scoring: "
         + clusters[0]["description"],
-        note=f"Percentage of each cluster with each factor{levels}."
-        + " † An expected count is under 5." * sparse,
+        note="Percentage of each cluster with each "
+        f"factor{levels}.{lookup.weighting(study)}{_marks(study, k)}"
+        + " † An expected count is under 5."
+        * sparse,
     )
+
+
+def _marks(study: Study, k: int) -> str:
+    (row,) = lookup.rows(study, "structure", k=k)
+    text = (
+        f" The marks are descriptive: {percent(row['marked_share'])} of the factors’ cells have one"
+    )
+    null = span(row, "null_marked_share", percent)
+    return f"{text}, against {null} in shuffled data." if null else f"{text}."
 
 
 def _draw_cell(canvas: Canvas, x: float, y: float, width: float, cell: Row) -> None:

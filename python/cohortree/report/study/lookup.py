@@ -1,10 +1,12 @@
 """The rows and phrases that several sections of the study's report need."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from cohortree.report.wording import interval
+from cohortree.report.blocks import Cell
+from cohortree.report.wording import fixed, interval, percent, span
 from cohortree.risk import Study
 from cohortree.risk.categories import FIXED
 from cohortree.risk.clusters import RESIDUAL
@@ -70,7 +72,57 @@ def ratio(contrast: Row, name: str) -> str:
 
 def marking_rule(study: Study) -> str:
     marking = study.plan.marking
-    rule = f"p < {marking.level:g}"
+    rule = f"{'Rao-Scott ' * bool(study.plan.survey)}p < {marking.level:g}"
     if marking.least_ratio > 1:
         rule += f" and a ratio of at least {marking.least_ratio:g} in either direction"
     return rule
+
+
+def weighting(study: Study) -> str:
+    """A sentence to end a note with, if there is a survey design."""
+    return " Percentages are weighted, and counts are not." if study.plan.survey else ""
+
+
+def stability_header(study: Study) -> list[str]:
+    return ["Stability"] if study.replicates else []
+
+
+def stability_cells(study: Study, cluster: Row) -> list[Cell]:
+    null = cluster["null_jaccard"]
+    cell = Cell(fixed(cluster["jaccard"]), "" if null is None else f"null {fixed(null)}")
+    return [cell] if study.replicates else []
+
+
+def share_with_interval(row: Row) -> str:
+    return f"{percent(row['share'])} ({span(row, 'share', percent)})"
+
+
+def has_intervals(study: Study, scheme: str) -> bool:
+    """Whether the resamples gave every share of the scheme an interval, so that it may be shown."""
+    names = ["risk_categories", *(["risk_by_exposure"] if study.levels else [])]
+    cuts = (study.tables[name].filter(k=study.plan.main_cut, scheme=scheme) for name in names)
+    return not any(cut["share_lower"].has_nulls() for cut in cuts)
+
+
+@dataclass(frozen=True)
+class Headline:
+    """The top risk category of the simplest scheme that divides the people."""
+
+    name: str
+    everybody: Row
+    by_level: dict[str, Row]
+
+
+def headline(study: Study) -> Headline | None:
+    categories = study.tables["risk_categories"].filter(k=study.plan.main_cut)
+    for name, scheme in categories.rows_by_key("scheme", named=True, include_key=True).items():
+        if len(scheme) > 1 and has_intervals(study, name):
+            top, which = (
+                scheme[-1],
+                "higher of two" if len(scheme) == 2 else f"highest of {len(scheme)}",
+            )
+            where = {column: top[column] for column in ("k", "scheme", "category")}
+            levels = rows(study, "risk_by_exposure", **where) if study.levels else []
+            title = f"{which} risk categories (scores {score_range(top)})"
+            return Headline(title, top, {row["level"]: row for row in levels})
+    return None

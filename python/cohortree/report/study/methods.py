@@ -1,6 +1,7 @@
 """The methods, written from the plan in words fit for a paper."""
 
 from cohortree import __version__
+from cohortree.cluster.methods import DEFAULT_BETA, METHODS
 from cohortree.errors import count
 from cohortree.report.blocks import Aside, Block, Code, Details, Paragraph, Section
 from cohortree.report.study import lookup
@@ -8,7 +9,13 @@ from cohortree.report.study.lookup import group
 from cohortree.risk import Levels, Study
 from cohortree.risk.sentences import listing
 
-_METHODS = {"ward": "Ward’s method"}
+_METHODS = {
+    "divisive": "top-down minimum-variance division",
+    "ward": "Ward’s method",
+    "kmeans": "k-means",
+    "kmedians": "k-medians",
+    "kmedoids": "k-medoids",
+}
 _METRICS = {
     "euclidean": "Euclidean distance",
     "mean_euclidean": "mean Euclidean distance (the square root of the share of mismatches)",
@@ -19,7 +26,8 @@ def methods_section(study: Study) -> Section:
     paragraphs = [[*_people(study), *_coding(study)], _clustering(study), _scoring(study)]
     if study.levels:
         paragraphs.append(_contrasts(study, study.levels))
-    paragraphs[-1].append(f"Analyses were unweighted, and used cohortree {__version__}.")
+    paragraphs += filter(None, [_combinations(study), _checks(study)])
+    paragraphs.append([*_design(study), f"Analyses used cohortree {__version__}."])
     blocks: list[Block] = [Paragraph(" ".join(sentences)) for sentences in paragraphs]
 
     if study.notices:
@@ -33,7 +41,8 @@ def methods_section(study: Study) -> Section:
             blocks.append(Details(title, [Code("\n".join(lines))]))
     if plan.path:
         call = (
-            f"import cohortree as ct\n\nct.study({plan.path.name!r}, data=folder).save('results')"
+            f"import cohortree as ct\n\nct.study({plan.path.name!r}, data=folder, "
+            f"replicates={study.replicates}).save('results')"
         )
         blocks.append(Details("The same study from Python", [Code(call)]))
     return Section("Methods", blocks)
@@ -88,11 +97,20 @@ def _clustering(study: Study) -> list[str]:
             weights.append(f"{levels.title} {plan.exposure.weight:g}")
     method = _METHODS.get(settings.method, f"the {settings.method} method")
     metric = _METRICS.get(settings.metric, f"the {settings.metric} measure")
+    if settings.method == "twostep":
+        metric = "the log-likelihood distance"
+    if settings.method == "flexible":
+        method += f" (beta {DEFAULT_BETA if settings.beta is None else settings.beta:g})"
+    counts = listing([str(k) for k in settings.cuts])
+    settled = "Ties" if settings.method in METHODS else "Starting points and ties"
     sentences = [
-        f"People were clustered hierarchically on {columns}, by {method} with {metric}.",
-        f"Ties were settled by a hash of each person’s values (seed {settings.seed}), so the order "
-        "of the rows played no part.",
-        f"The tree was cut into {listing([str(k) for k in settings.cuts])} clusters.",
+        f"People were clustered {'hierarchically ' * settings.is_tree}on {columns}, by {method} "
+        f"with {metric}.",
+        f"{settled} were settled by a hash of each person’s values (seed {settings.seed}), so the "
+        "order of the rows played no part.",
+        f"The tree was cut into {counts} clusters."
+        if settings.is_tree
+        else f"The method was run for {counts} clusters.",
     ]
     if weights:
         sentences.insert(1, f"Columns had weight 1, except {listing(weights)}.")
@@ -107,10 +125,12 @@ def _clustering(study: Study) -> list[str]:
 def _scoring(study: Study) -> list[str]:
     settings = study.plan.categories
     unscored = _labels(study, scored=False)
+    test = "the overall prevalence by chi-square (1 df, no continuity correction)"
+    if study.plan.survey:
+        test = "that in everybody else"
     sentences = [
-        "Each prevalence in a cluster was compared with the overall prevalence by chi-square "
-        f"(1 df, no continuity correction) and marked at {lookup.marking_rule(study)}; for "
-        "clustered columns this is descriptive.",
+        f"Each prevalence in a cluster was compared with {test} and marked at "
+        f"{lookup.marking_rule(study)}; for clustered columns this is descriptive.",
         "A cluster’s risk score was the sum of the ratios of cluster to overall prevalence over "
         "the factors that were marked and raised"
         f"{f', leaving out {unscored}' if unscored else ''}.",
@@ -131,8 +151,9 @@ def _contrasts(study: Study, levels: Levels) -> list[str]:
     sentences = [
         f"The exposure, {levels.title}, was described and never scored.",
         "Each level was compared with each other level and with the rest by prevalence ratios and "
-        f"odds ratios, with {lookup.confidence(study)} intervals on the logarithmic scale (Katz "
-        "and Woolf), for each factor and each pair of factors.",
+        f"odds ratios, with {lookup.confidence(study)} intervals on the logarithmic scale"
+        f"{'' if study.plan.survey else ' (Katz and Woolf)'}, for each factor and each pair of "
+        "factors.",
     ]
     settings = study.plan.contrasts
     if settings.sets:
@@ -141,7 +162,81 @@ def _contrasts(study: Study, levels: Levels) -> list[str]:
         sentences.append(
             f"Among sets of {listing([str(size) for size in settings.top_sizes], 'or')} scored "
             f"factors, we report up to {settings.top} of each size, ranked by the lower limit of "
-            f"the prevalence ratio of {group(levels.focus)} against {group(levels.reference)}."
+            f"the {'unweighted ' * bool(study.plan.survey)}prevalence ratio of "
+            f"{group(levels.focus)} against {group(levels.reference)}."
+        )
+    if settings.adjust_for:
+        sentences.append(
+            f"Ratios were adjusted for {listing(settings.adjust_for)} by Poisson and logistic "
+            "regression with sandwich errors, taking numbers as linear terms and text as "
+            "categories."
+        )
+    return sentences
+
+
+def _combinations(study: Study) -> list[str]:
+    sentence = (
+        "The share of people with each combination and each count of scored factors was divided by "
+        "the share expected under independence, with intervals by the delta method."
+    )
+    return [sentence] if len(study.plan.scored) > 1 else []
+
+
+def _checks(study: Study) -> list[str]:
+    plan, sentences = study.plan, []
+    if study.replicates:
+        bootstrap = "Rao-Wu bootstrap" if plan.survey else "bootstrap"
+        sentences += [
+            "The variance explained by each cut, with the coarsest as the primary test, was set "
+            f"against {study.replicates:,} data sets from each of two nulls, all clustered again: "
+            "one shuffled each factor independently, and one drew from a thresholded Gaussian with "
+            "the factors’ tetrachoric correlations.",
+            f"Stability (Hennig’s Jaccard index) and percentile intervals came from "
+            f"{study.replicates:,} {bootstrap} samples, each clustered and scored again on the "
+            "same thresholds.",
+        ]
+    if "sensitivity" in study.tables:
+        changes = [
+            f"{listing([plan.label_of(n) for n in spare.replaces])} replaced in turn by "
+            f"{plan.label_of(name)}"
+            for name, spare in plan.sensitivity.spares.items()
+        ]
+        if changes := changes + ["each factor left out"] * plan.sensitivity.leave_out:
+            sentences.append(
+                f"The study was repeated at {plan.sensitivity_cut} clusters with "
+                f"{'; with '.join(changes)}."
+            )
+    if plan.stratified:
+        sentences.append(
+            f"Each exposure level was also divided into {plan.stratified.k} clusters of its own."
+        )
+    return sentences
+
+
+def _design(study: Study) -> list[str]:
+    survey = study.plan.survey
+    if survey is None:
+        return ["No survey weights were used."]
+    (design,) = lookup.rows(study, "design")
+    names = {"weight": "weights", "stratum": "strata", "psu": "PSUs"}
+    columns = listing([f"{names[key]} {column}" for key, column in survey.columns.items()])
+    sentences = [
+        f"Prevalences, ratios and scores followed the survey design ({columns}), with standard "
+        "errors by Taylor linearisation, the people analysed as a domain of the whole survey, t "
+        f"intervals on {count(design['df'], 'degree')} of freedom, and second-order Rao-Scott "
+        "tests.",
+        f"Thresholds were {'' if survey.weighted_thresholds else 'un'}weighted, and the clustering "
+        f"was {'' if survey.weighted_clustering else 'un'}weighted.",
+    ]
+    if design["lone_psus"]:
+        rule = (
+            "was centred at the grand mean" if survey.lone_psu == "center" else "added no variance"
+        )
+        sentences.append(f"A PSU alone in its stratum {rule}.")
+    if lacking := design["without_weight"]:
+        sentences.append(
+            f"{count(lacking, 'person', 'people')} without a weight entered the clustering and no "
+            "weighted estimate."
         )
     return sentences
 

@@ -22,7 +22,7 @@ def people_section(study: Study) -> Section:
     incomplete = eligible - study.size
     if not incomplete:
         summary = f"All {eligible:,} eligible people had every value that the study needs."
-        return Section("People", [Paragraph(summary), _flow(study)])
+        return Section("People", [Paragraph(summary), _flow(study), *_design(study)])
 
     compared = rows(study, "excluded_comparison")
     notable = sorted(filter(_is_notable, compared), key=lambda row: -abs(row["difference"]))
@@ -40,7 +40,40 @@ def people_section(study: Study) -> Section:
         else "Where they had values, they were much like those analysed."
     )
     blocks: list[Block] = [Paragraph(summary), _flow(study), _comparison(compared)]
-    return Section("People", blocks)
+    return Section("People", [*blocks, *_design(study)])
+
+
+def _design(study: Study) -> list[Block]:
+    if study.plan.survey is None:
+        return []
+    (design,) = rows(study, "design")
+    text = (
+        f"The survey has {count(design['psus'], 'primary sampling unit')} (PSUs) in "
+        f"{count(design['strata'], 'stratum', 'strata')}, and those analysed give "
+        f"{count(design['df'], 'degree')} of freedom. People who were left out stay in the design. "
+        f"The weights of the {design['weighted']:,} analysed who have one add up to "
+        f"{design['total_weight']:,.0f}, and their spread alone makes them worth "
+        f"{design['effective_size']:,.0f} people of equal weight."
+    )
+    if not study.levels:
+        return [Paragraph(text)]
+    table = Table(
+        f"The levels of {study.levels.title}",
+        ["Level", "People", "Unweighted", "Weighted", "SE", f"{lookup.confidence(study)} interval"],
+        [
+            [
+                row["level"],
+                f"{row['size']:,}",
+                percent(row["size"] / study.size, 1),
+                Cell(percent(row["share"], 1), strong=True),
+                fixed(100 * row["se"], 1),
+                f"{percent(row['lower'], 1)} to {percent(row['upper'], 1)}",
+            ]
+            for row in rows(study, "groups")[1:]
+        ],
+        source="groups",
+    )
+    return [Paragraph(text), table]
 
 
 def _is_notable(row: Row) -> bool:
@@ -63,8 +96,8 @@ def _comparison(compared: list[Row]) -> Table:
             for row in compared
         ],
         source="excluded_comparison",
-        note="Percentages are of the n people with a value, on the same thresholds. The difference "
-        f"is standardized, and bold from {_NOTABLE_DIFFERENCE}.",
+        note="Percentages are unweighted, of the n people with a value, on the same thresholds. "
+        f"The difference is standardized, and bold from {_NOTABLE_DIFFERENCE}.",
     )
 
 

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from cohortree.report import scales
 from cohortree.report.blocks import Block, Cell, Figure, Paragraph, Section, Table
 from cohortree.report.canvas import WIDTH, Canvas, shorten, text_width
-from cohortree.report.colors import CATEGORIES, INK, ink_on, sequential
+from cohortree.report.colors import CATEGORIES, INK, QUIET, ink_on, sequential
 from cohortree.report.study import lookup
 from cohortree.report.study.lookup import Row, group, rows
 from cohortree.report.study.palette import level_colors
-from cohortree.report.wording import percent
+from cohortree.report.wording import ABSENT, percent, span
 from cohortree.risk import Study
 from cohortree.risk.categories import scheme_name
 
 _PANEL_HEIGHT, _PANEL_PITCH = 170.0, 222.0
 _BAR, _BAR_PITCH = 16.0, 19.0
+_INTERVAL_WIDTH = 78.0
 _LABELED_CLUSTERS = 3
 _TRANSLUCENT = "b3"
 
@@ -31,9 +32,18 @@ def scores_section(study: Study) -> Section:
     if lacking := [n for n in study.plan.categories.counts if scheme_name(n) not in schemes]:
         text += f" There are too few distinct scores for {lacking[0]} or more groups."
     blocks: list[Block] = [_scatter(study), Paragraph(text)]
+    shown = {name: parts for name, parts in schemes.items() if lookup.has_intervals(study, name)}
+    if len(shown) < len(schemes):
+        blocks.append(
+            Paragraph(
+                "Whole clusters cross a boundary together, so a category’s share is fragile, and "
+                "is shown only with an interval from replicates. Where there is none, there are "
+                "counts."
+            )
+        )
+    if shown and levels:
+        blocks += [_stacked_bars(study, shown), _top_table(study, shown)]
     if schemes:
-        if levels:
-            blocks.append(_stacked_bars(study, schemes))
         blocks.append(_category_table(study, schemes))
     return Section(f"Risk by {levels.title}" if levels else "Risk scores", blocks)
 
@@ -128,21 +138,23 @@ def _stacked_bars(study: Study, schemes: dict[str, list[Row]]) -> Figure:
             canvas.text(left - 8, y, shorten(name, left - 10), align="right")
             x = left
             for part, shade in zip(parts, shades, strict=True):
-                width = part["share"] * (WIDTH - left)
+                width = part["share"] * (WIDTH - left - _INTERVAL_WIDTH)
                 canvas.box(x, y - _BAR / 2, max(width - 1, 0), _BAR, shade)
                 if width > 24:
                     share, ink = percent(part["share"]), ink_on(shade)
                     canvas.text(x + width / 2, y, share, size=8.5, color=ink, align="center")
                 x += width
+            canvas.text(x + 6, y, span(parts[-1], "share", percent), size=8.5, color=QUIET)
         y += 32
     top = _level_shares(study, next(iter(schemes)))
-    shares = ", ".join(f"{name} {percent(top[name][-1]['share'])}" for name in order)
+    shares = ", ".join(f"{name} {lookup.share_with_interval(top[name][-1])}" for name in order)
     return Figure(
         "risk_categories",
         f"How each level of {study.levels.title} spreads over the risk categories",
         canvas.svg(WIDTH, y - 22),
         alt=f"Stacked bars of risk category by level. Share in the highest category: {shares}.",
-        note="Each bar adds up to 100% of its group. Darker parts are higher scores.",
+        note="Each bar adds up to 100% of its group. Darker parts are higher scores. At the right "
+        "is the 95% interval of the top category’s share; the table of categories has the others.",
     )
 
 
@@ -151,6 +163,7 @@ def _category_table(study: Study, schemes: dict[str, list[Row]]) -> Table:
     body: list[list[str | Cell]] = []
     for scheme, categories in schemes.items():
         by_level = _level_shares(study, scheme) if names else {}
+        has_intervals = lookup.has_intervals(study, scheme)
         for position, category in enumerate(categories):
             levels = [by_level[name][position] for name in names]
             body.append(
@@ -160,8 +173,8 @@ def _category_table(study: Study, schemes: dict[str, list[Row]]) -> Table:
                     lookup.score_range(category),
                     str(category["clusters"]),
                     f"{category['mean_factors']:.1f}",
-                    f"{category['size']:,} ({percent(category['share'])})",
-                    *(f"{level['people']:,} ({percent(level['share'])})" for level in levels),
+                    _people(category["size"], category, has_intervals),
+                    *(_people(level["people"], level, has_intervals) for level in levels),
                 ]
             )
     return Table(
@@ -169,5 +182,35 @@ def _category_table(study: Study, schemes: dict[str, list[Row]]) -> Table:
         ["Scheme", "Category", "Scores", "Clusters", "Factors", "Everybody", *names],
         body,
         source="risk_by_exposure" if names else "risk_categories",
-        note="People, n (% of the column). Factors: the mean count of scored factors a person.",
+        note="Factors: the mean count of scored factors a person."
+        + f" Percentages are of the column, with 95% intervals.{lookup.weighting(study)}"
+        * bool(study.replicates),
+    )
+
+
+def _people(people: int, row: Row, has_interval: bool) -> str | Cell:
+    if not has_interval:
+        return f"{people:,}"
+    return Cell(f"{people:,} ({percent(row['share'])})", span(row, "share", percent))
+
+
+def _top_table(study: Study, schemes: dict[str, list[Row]]) -> Table:
+    body: list[list[str | Cell]] = []
+    for scheme in schemes:
+        for position, (level, parts) in enumerate(_level_shares(study, scheme).items()):
+            top = parts[-1]
+            ranges = (
+                span(top, f"{kind}share", percent) or ABSENT for kind in ("", "seed_", "null_")
+            )
+            title = Cell("" if position else scheme.capitalize(), strong=True)
+            body.append([title, level, Cell(percent(top["share"]), strong=True), *ranges])
+    return Table(
+        "The share of each level in the top risk category",
+        ["Scheme", "Level", "Share", "95% interval", "Other seeds", "Shuffled"],
+        body,
+        source="risk_by_exposure",
+        note="Every run was clustered and scored afresh, and a range holds 95% of them. The "
+        "interval is from resamples, and need not be centred on the share, which is one run among "
+        "many.",
+        text_columns=(0, 1),
     )

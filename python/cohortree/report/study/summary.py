@@ -1,6 +1,7 @@
 """The study in a few lines, for a terminal."""
 
 from cohortree.errors import count
+from cohortree.report.evidence.verdicts import verdicts
 from cohortree.report.study import lookup
 from cohortree.report.wording import percent
 from cohortree.risk import Study
@@ -18,6 +19,10 @@ def summary(study: Study) -> tuple[list[str], list[str], list[list[str]]]:
         f"{count(len(plan.factors), 'factor')}; {plan.clustering.method} clustering, cut at "
         f"{', '.join(map(str, plan.clustering.cuts))}.",
         study.findings()[0],
+        *(
+            verdict.text
+            for verdict in verdicts(study.tables["structure"], study.tables["clusters"], "factor")
+        ),
     ]
     header = [f"Cluster (of {k})", "People", "Risk score", "Factors a person"]
     header += [levels.column(levels.focus)] if levels else []

@@ -55,11 +55,13 @@ def tree_figure(study: Study) -> Figure:
     width = max(left[cuts[-1]] + _NODE_WIDTH, WIDTH)
     return Figure(
         "tree",
-        "The tree of cuts",
+        "The tree of cuts" if study.plan.clustering.is_tree else "The clusters at each count",
         canvas.svg(width, max(middle.values()) + _ROW / 2),
         alt=f"Tree of clusters at each cut. The first cut: {first}.",
         note=f"Each box shows a cluster’s number, its size{bars} and its risk score, darker when "
-        "higher. Lines join a cluster to its parts; their length means nothing.",
+        "higher."
+        + " Lines join a cluster to its parts; their length means nothing."
+        * study.plan.clustering.is_tree,
     )
 
 
@@ -83,7 +85,9 @@ def _layout(clusters: list[Row], above: dict[int, int]) -> dict[Node, float]:
             placed[node], next_row = next_row, next_row + 1
         return placed[node]
 
-    for root in roots:
+    for before, root in zip([roots[0], *roots], roots, strict=False):
+        if root[0] != before[0]:  # Cuts that do not nest each start from the top.
+            next_row = 0
         place(root)
         next_row += 0.3
     residuals = [(row["k"], RESIDUAL) for row in clusters if row["cluster"] == RESIDUAL]

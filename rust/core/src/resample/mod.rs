@@ -4,6 +4,7 @@
 //! any thread, in any batch and on any machine.
 
 mod comparison;
+mod cutting;
 mod design;
 mod fourfold;
 mod population;

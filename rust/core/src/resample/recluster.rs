@@ -1,44 +1,54 @@
 //! One way of clustering, ready to be repeated on other rows.
 
-use crate::Result;
-use crate::distance::{Measure, Number, Rows, condensed};
-use crate::hierarchy::{Dendrogram, Linkage, Method, link_distances, link_rows};
+use super::cutting::Branches;
+use crate::distance::{Distinct, Measure, Metric, Number, Rows, condensed};
+use crate::hierarchy::{Linkage, Method, link_distances, link_rows};
+use crate::partition::{
+    Criterion, Division, Limits, Measured, Search, Start, Swapping, TwoStep, divide, medoids,
+    partition,
+};
 use crate::runtime::Context;
+use crate::{Error, Result};
 
 /// A cluster's number, from 1. The residual group is 0.
 pub type Label = u16;
 
 /// What makes the clusters.
 pub enum Algorithm<'a> {
-    /// A tree of the rows.
+    /// A tree from the bottom.
     Link {
-        /// The distance between rows.
-        measure: &'a Measure,
         /// The distance between clusters.
         method: Method,
-        /// Whether the measure's values are already squares.
+        /// Whether the distances are already squares.
         squared: bool,
     },
-    /// A tree of given distances. Each row is one number: its place in the matrix.
-    LinkMatrix {
-        /// The condensed matrix.
-        distances: &'a [f64],
-        /// How many points it has.
-        points: usize,
-        /// The distance between clusters.
-        method: Method,
-        /// Whether its values are already squares.
-        squared: bool,
-    },
+    /// A tree from the top.
+    Divide,
+    /// k-means.
+    Means,
+    /// k-medians.
+    Medians,
+    /// k-medoids, sought in a sample of at most this size.
+    Medoids(usize),
+    /// Two-step clustering, with whether each column is a category.
+    TwoStep(&'a [bool]),
 }
 
 /// An algorithm and the cuts that are wanted of it.
 pub struct Recluster<'a> {
     /// What makes the clusters.
     pub algorithm: Algorithm<'a>,
-    /// The number of clusters at each cut.
+    /// The distance between rows.
+    pub measure: &'a Measure,
+    /// Or a condensed matrix of given distances. Each row is then one number: its place there.
+    pub matrix: Option<&'a [f64]>,
+    /// How many starts a search has.
+    pub starts: usize,
+    /// The most iterations of a start.
+    pub passes: usize,
+    /// The number of clusters at each cut, ascending.
     pub cuts: &'a [usize],
-    /// Clusters that weigh less form the residual group.
+    /// In a tree, clusters that weigh less form the residual group.
     pub min_size: f64,
 }
 
@@ -51,72 +61,135 @@ impl Recluster<'_> {
         weights: Option<&[f64]>,
         seed: u64,
     ) -> Result<Vec<Vec<Label>>> {
-        let linkage =
-            |method, squared| Linkage { method, weights, seed, squared, spss_ties: false };
-        let tree = match self.algorithm {
-            Algorithm::Link { measure, method, squared } => {
-                link_rows(context, rows, measure, linkage(method, squared))?
+        let (measure, starts, passes) = (self.measure, self.starts, self.passes);
+        let matrix = self.matrix.map(|matrix| subset(matrix, rows)).transpose()?;
+        let distinct = || Distinct::new(context, rows, None, 0).map(|points| points.count());
+        match self.algorithm {
+            Algorithm::Link { method, squared } => {
+                let linkage = Linkage { method, weights, seed, squared, spss_ties: false };
+                let tree = match &matrix {
+                    Some(matrix) => link_distances(context, matrix, linkage)?,
+                    None => link_rows(context, rows, measure, linkage)?,
+                };
+                let sizes = weights.map_or_else(|| vec![1.0; rows.count()], <[f64]>::to_vec);
+                let tree = Branches::new(tree.children, sizes, tree.distinct_rows, self.min_size)?;
+                Ok(self.cuts.iter().map(|&k| tree.cut(k)).collect())
             }
-            Algorithm::LinkMatrix { distances, points, method, squared } => {
-                let places: Vec<usize> = rows.iter().map(|row| row[0].into() as usize).collect();
-                link_distances(
-                    context,
-                    &subset(distances, points, &places),
-                    linkage(method, squared),
-                )?
+            Algorithm::Divide => self.divided(context, rows, weights, seed),
+            Algorithm::Means | Algorithm::Medians => {
+                let criterion = match (&self.algorithm, &measure.metric) {
+                    (Algorithm::Means, _) => Criterion::Means,
+                    (_, Metric::Cityblock) => Criterion::Medians,
+                    _ => Criterion::EuclideanMedians,
+                };
+                let values = stretched(rows, measure)?;
+                let points = Rows::new(&values, rows.columns())?;
+                let limits = Limits { passes, tolerance: 0.0, single_moves: true };
+                self.partitions(distinct()?, |k| {
+                    let start = Start::Spread;
+                    let search = Search { k, criterion, start, starts, limits, weights, seed };
+                    Ok(partition(context, points, search)?.labels)
+                })
             }
-        };
-        Ok(self.cut(&tree, weights))
+            Algorithm::Medoids(sample) => {
+                let points = match &matrix {
+                    Some(matrix) => Measured::matrix(context, matrix, weights, seed)?,
+                    None => Measured::rows(context, rows, measure, weights, seed)?,
+                };
+                self.partitions(distinct()?, |k| {
+                    let swapping = Swapping { k, starts, sweeps: passes, sample, seed };
+                    Ok(medoids(context, &points, swapping)?.labels)
+                })
+            }
+            Algorithm::TwoStep(is_category) => {
+                let (codes, levels) = coded(rows, is_category);
+                let codes = Rows::new(&codes, rows.columns())?;
+                let fit = TwoStep::fit(context, codes, &levels, weights, self.finest(), seed)?;
+                self.partitions(fit.groups, |k| fit.labels(context, codes, k))
+            }
+        }
     }
 
-    fn cut(&self, tree: &Dendrogram, weights: Option<&[f64]>) -> Vec<Vec<Label>> {
-        let (order, leaves) = (&tree.layout.order, tree.layout.order.len());
-        let mut sizes = weights.map_or_else(|| vec![1.0; leaves], <[f64]>::to_vec);
-        for &[left, right] in &tree.children {
-            sizes.push(sizes[left as usize] + sizes[right as usize]);
-        }
-        let is_large = |node: usize| usize::from(sizes[node] >= self.min_size);
+    fn finest(&self) -> usize {
+        self.cuts.last().copied().unwrap_or(1)
+    }
 
-        // How many clusters are large enough once the last 0, 1, 2... steps are undone.
-        let mut large = vec![is_large(sizes.len() - 1)];
-        for (step, pair) in tree.children.iter().enumerate().rev().take(tree.distinct_rows - 1) {
-            let [left, right] = pair.map(|node| is_large(node as usize));
-            large.push(large[large.len() - 1] + left + right - is_large(leaves + step));
-        }
-        let most = large.iter().copied().max().unwrap_or(0);
-
-        let labels = |&k: &usize| {
-            let undone = large.iter().position(|&count| count >= k.min(most)).unwrap_or(0);
-            let first_undone = sizes.len() - undone;
-            let mut parts: Vec<usize> = match undone {
-                0 => vec![sizes.len() - 1],
-                _ => tree.children[first_undone - leaves..]
-                    .iter()
-                    .flatten()
-                    .map(|&node| node as usize)
-                    .filter(|&node| node < first_undone)
-                    .collect(),
-            };
-            parts.retain(|&node| is_large(node) == 1);
-            parts.sort_by_key(|&node| tree.layout.starts[node]);
-            let mut labels = vec![0; leaves];
-            for (node, label) in parts.into_iter().zip(1..) {
-                let start = tree.layout.starts[node] as usize;
-                let members = &order[start..][..tree.layout.sizes[node] as usize];
-                members.iter().for_each(|&row| labels[row as usize] = label);
+    fn divided<T: Number>(
+        &self,
+        context: &Context,
+        rows: Rows<T>,
+        weights: Option<&[f64]>,
+        seed: u64,
+    ) -> Result<Vec<Vec<Label>>> {
+        let (column_weights, starts) = (self.measure.column_weights.as_deref(), self.starts);
+        let mut clusters = self.finest();
+        loop {
+            let top = divide(
+                context,
+                rows,
+                Division { clusters, weights, column_weights, starts, seed },
+            )?;
+            let mut sizes = vec![0.0; top.children.len() + 1];
+            for (row, &leaf) in top.leaves.iter().enumerate() {
+                sizes[leaf as usize] += weights.map_or(1.0, |weights| weights[row]);
             }
-            labels
-        };
-        self.cuts.iter().map(labels).collect()
+            let (leaves, steps) = (sizes.len(), top.children.into_iter().rev().collect());
+            let tree = Branches::new(steps, sizes, leaves, self.min_size)?;
+            if tree.most_clusters() >= self.finest() || leaves < clusters {
+                let by_row = |by_leaf: Vec<Label>| {
+                    top.leaves.iter().map(|&leaf| by_leaf[leaf as usize]).collect()
+                };
+                return Ok(self.cuts.iter().map(|&k| by_row(tree.cut(k))).collect());
+            }
+            // Some of the leaves are too small to count, so the tree must go deeper.
+            clusters *= 2;
+        }
+    }
+
+    fn partitions(
+        &self,
+        most: usize,
+        fit: impl Fn(usize) -> Result<Vec<u32>>,
+    ) -> Result<Vec<Vec<Label>>> {
+        let from_one = |labels: Vec<u32>| labels.into_iter().map(|at| at as Label + 1).collect();
+        self.cuts.iter().map(|&k| fit(k.min(most)).map(from_one)).collect()
     }
 }
 
 /// The condensed matrix of the points at these places, which are all different.
-fn subset(distances: &[f64], points: usize, places: &[usize]) -> Vec<f64> {
+fn subset<T: Number>(matrix: &[f64], places: Rows<T>) -> Result<Vec<f64>> {
+    let places: Vec<usize> = places.iter().map(|row| row[0].into() as usize).collect();
+    let points = condensed::points(matrix.len()).filter(|&n| places.iter().all(|&at| at < n));
+    let points = points.ok_or_else(|| Error::Input("The rows are not in the matrix.".into()))?;
     let mut kept = Vec::with_capacity(condensed::len(places.len()));
     for (at, &a) in places.iter().enumerate() {
-        let distance = |&b: &usize| distances[condensed::index(points, a, b)];
-        kept.extend(places[at + 1..].iter().map(distance));
+        kept.extend(places[at + 1..].iter().map(|&b| matrix[condensed::index(points, a, b)]));
     }
-    kept
+    Ok(kept)
+}
+
+/// The rows, scaled so that each column counts by its weight.
+fn stretched<T: Number>(rows: Rows<T>, measure: &Measure) -> Result<Vec<f64>> {
+    let mut factors = measure.weights(rows.columns())?;
+    if !matches!(measure.metric, Metric::Cityblock) {
+        factors.iter_mut().for_each(|factor| *factor = factor.sqrt());
+    }
+    let values = rows.values().iter().zip(factors.iter().cycle());
+    Ok(values.map(|(&value, factor)| value.into() * factor).collect())
+}
+
+/// The rows with each category's values numbered from 0, and how many each has: 0 for a quantity.
+fn coded<T: Number>(rows: Rows<T>, is_category: &[bool]) -> (Vec<f64>, Vec<usize>) {
+    let mut table: Vec<f64> = rows.values().iter().map(|&value| value.into()).collect();
+    let mut levels = vec![0; rows.columns()];
+    for column in (0..rows.columns()).filter(|&column| is_category.get(column) == Some(&true)) {
+        let mut seen: Vec<f64> = rows.iter().map(|row| row[column].into()).collect();
+        seen.sort_by(f64::total_cmp);
+        seen.dedup();
+        for value in table[column..].iter_mut().step_by(rows.columns()) {
+            *value = seen.partition_point(|other| other < value) as f64;
+        }
+        levels[column] = seen.len();
+    }
+    (table, levels)
 }

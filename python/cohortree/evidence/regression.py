@@ -1,0 +1,66 @@
+"""Logistic and Poisson regression by Newton's method."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from cohortree.cluster.arrays import Floats, Mask
+
+_MOST_STEPS = 50
+_SETTLED = 1e-9
+# On standardized terms, a step this long is on its way to infinity.
+_LONGEST_STEP = 2.0
+_VANISHING = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted model.
+
+    Attributes:
+        coefficients: One for each term.
+        influence: How much each row adds to each coefficient, for a sandwich variance.
+        is_finite: Which coefficients settled. The others run to infinity, as for an empty cell.
+    """
+
+    coefficients: Floats
+    influence: Floats
+    is_finite: Mask
+
+
+def regress(
+    terms: Floats,
+    outcome: Floats,
+    weights: Floats,
+    link: Literal["logit", "log"],
+    ridge: float = 0.0,
+) -> Fit:
+    """Fit a model. `terms` has a row for each term, of about unit scale, and the first is all 1."""
+    shares = weights / weights.sum()
+    penalty = np.full(len(terms), ridge)
+    penalty[0] = 0
+    coefficients, step = np.zeros((2, len(terms)))
+    for _ in range(_MOST_STEPS):
+        coefficients += step
+        predictor = coefficients @ terms
+        mean = special.expit(predictor) if link == "logit" else np.exp(np.minimum(predictor, 50))
+        spread = mean * (1 - mean) if link == "logit" else mean
+        information = (terms * (shares * spread)) @ terms.T + np.diag(penalty)
+        inverse = np.linalg.pinv(information, rcond=_VANISHING, hermitian=True)
+        residuals = shares * (outcome - mean)
+        step = inverse @ (terms @ residuals - penalty * coefficients)
+        if (length := np.abs(step).max()) < _SETTLED:
+            break
+        step *= min(1, _LONGEST_STEP / length)
+    # The data say nothing of a coefficient that the pseudo-inverse has left out.
+    is_known = np.abs(np.diag(inverse @ information) - 1) < 1e-3
+    return Fit(coefficients, inverse @ terms * residuals, is_known & (np.abs(step) < 1e-6))
+
+
+def standardized(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each row as z-scores with 0 for a gap, then the means and standard deviations."""
+    means, deviations = np.nanmean(values, axis=1), np.nanstd(values, axis=1)
+    deviations[deviations == 0] = 1
+    return np.nan_to_num((values - means[:, None]) / deviations[:, None]), means, deviations

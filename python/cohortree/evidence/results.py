@@ -1,0 +1,121 @@
+"""A tree or a partition as a trial that can be repeated."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from cohortree.cluster import Tree
+from cohortree.cluster.arguments import whole_number
+from cohortree.cluster.arrays import Floats, Places, Values, content_order
+from cohortree.cluster.features import Features
+from cohortree.errors import InputError, InputTypeError
+from cohortree.evidence.procedure import Procedure
+from cohortree.evidence.trial import Trial
+from cohortree.partition import Partition
+
+MOST_CLUSTERS = 1000
+
+_MOST_REPEATED_ROWS = 5_000_000
+
+
+def trial_of(
+    result: Tree | Partition,
+    k: int | Iterable[int] | None = None,
+    min_size: float | None = None,
+    seed: int = 0,
+) -> tuple[Trial, pl.Series]:
+    """The trial, and where each row of the input is in it: null for a row that was left out."""
+    cuts, labels = _cuts(result, k, min_size)
+    trial, rows = _trial(result, Procedure.of(result, cuts, min_size), labels.drop_nulls(), seed)
+    places = np.full(labels.height, np.nan)
+    places[labels.to_series().is_not_null().arg_true().to_numpy()[rows]] = np.arange(len(rows))
+    return trial, pl.Series(places, nan_to_null=True).cast(pl.UInt32)
+
+
+def _cuts(
+    result: Tree | Partition, k: int | Iterable[int] | None, min_size: float | None
+) -> tuple[tuple[int, ...], pl.DataFrame]:
+    if isinstance(result, Partition):
+        if k not in (None, result.k) or min_size is not None:
+            raise InputError(f"This partition has its {result.k} clusters; drop k and min_size.")
+        cut = whole_number(result.k, "The partition's k", 2, MOST_CLUSTERS)
+        return (cut,), result.labels.alias(f"k{cut}").to_frame()
+    if not isinstance(result, Tree):
+        raise InputTypeError(f"assess takes a tree or a partition, not {type(result).__name__}.")
+    counts = list(k) if isinstance(k, Iterable) and not isinstance(k, str) else [k]
+    if k is None or not counts:
+        raise InputError("Say where to cut the tree, as in assess(tree, k=3).")
+    most = min(result.n_distinct, MOST_CLUSTERS)
+    cuts = tuple(sorted({whole_number(given, "k", 2, most) for given in counts}))
+    return cuts, result.cut(cuts, min_size=min_size, ties="ignore")
+
+
+def _trial(
+    result: Tree | Partition, procedure: Procedure, labels: pl.DataFrame, seed: int
+) -> tuple[Trial, Places]:
+    """The trial, and which of the clustered rows each of its rows is."""
+    source, weights = result.source, result.weights
+    if isinstance(source, Features):
+        rows = content_order(source.unchanged().values, weights)
+    else:
+        rows = np.arange(labels.height)
+    if weights is not None and procedure.distances is None and _are_frequencies(weights):
+        rows, weights = np.repeat(rows, weights[rows].astype(np.intp)), None
+
+    if isinstance(source, Features) and procedure.distances is None:
+        values, blocks, sources, column_weights = _with_levels_apart(source, rows)
+    else:
+        values, blocks, sources = rows[:, np.newaxis].astype(np.float64), [[0]], [(0, 0, 1.0)]
+        column_weights = np.zeros(1)
+    trial = Trial(
+        values,
+        blocks,
+        sources,
+        column_weights,
+        None if weights is None else weights[rows],
+        procedure,
+        np.ascontiguousarray(labels.to_numpy()[rows].T, dtype=np.uint16),
+        whole_number(seed, "seed", 0, 2**64 - 1),
+    )
+    return trial, rows
+
+
+def _are_frequencies(weights: Floats) -> bool:
+    """Whole weights are that many people, each of whom is drawn on their own."""
+    return bool((weights % 1 == 0).all() and weights.sum() <= _MOST_REPEATED_ROWS)
+
+
+def _with_levels_apart(
+    table: Features, rows: Places
+) -> tuple[Values, list[list[int]], list[tuple[int, int, float]], Floats]:
+    values, width = table.values[rows], table.values.shape[1]
+    if values.dtype != np.uint8 or values.max() > 1:
+        values = values.astype(np.float64)
+    weights = np.ones(width) if table.column_weights is None else table.column_weights
+    kinds = [column.kind for column in table.recipe.columns]
+    if table.unit == "column" or "nominal" not in kinds:
+        plain = [(column, column, 1.0) for column in range(width)]
+        return values, [[column] for column in range(width)], plain, np.array(weights)
+
+    columns: list[Floats] = []
+    blocks, sources, spread = [], [], []
+    for position, (kind, column) in enumerate(zip(kinds, values.T, strict=True)):
+        codes, parts, share = [1.0], [column], 1.0
+        if kind == "nominal":
+            codes = np.unique(column[~np.isnan(column)]).tolist() or codes
+            _refuse_many_levels(table.recipe.names[position], len(codes))
+            # Two levels' columns differ wherever the category does, so each counts half.
+            parts, share = [np.where(np.isnan(column), np.nan, column == c) for c in codes], 0.5
+        blocks.append(list(range(len(columns), len(columns) + len(parts))))
+        sources += [(at, position, code) for at, code in zip(blocks[-1], codes, strict=True)]
+        spread += [share * weights[position]] * len(parts)
+        columns += parts
+    return np.column_stack(columns), blocks, sources, np.array(spread)
+
+
+def _refuse_many_levels(name: str, levels: int) -> None:
+    if levels > MOST_CLUSTERS:
+        raise InputError(
+            f"Column {name!r} has {levels:,} categories, and the checks take {MOST_CLUSTERS:,}."
+        )

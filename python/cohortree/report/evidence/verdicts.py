@@ -1,0 +1,104 @@
+"""What the nulls and the resamples say, in plain sentences."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from cohortree.errors import count
+from cohortree.evidence.checks import FEWEST_FOR_A_TEST
+from cohortree.report.wording import percent
+
+LEVEL = 0.05
+STABLE = 0.75
+"""Hennig's (2008) least mean Jaccard index for a stable cluster."""
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    holds: bool
+    text: str
+
+
+def verdicts(
+    structure: pl.DataFrame, clusters: pl.DataFrame, noun: str = "column"
+) -> list[Verdict]:
+    """On the coarsest cut, which is the primary test. `noun` is what was clustered on."""
+    primary = structure.row(0, named=True)
+    if not primary["replicates"]:
+        return [Verdict(False, "No replicates were run, so the clusters have not been tested.")]
+    if primary["replicates"] < FEWEST_FOR_A_TEST:
+        few = (
+            f"With {count(primary['replicates'], 'replicate')} the clusters cannot be tested: "
+            f"that takes at least {FEWEST_FOR_A_TEST}."
+        )
+        return [Verdict(False, few)]
+    found = [_together(primary, noun), _distinct(primary), stability(clusters, primary["k"])]
+    return [verdict for verdict in found if verdict]
+
+
+def stability(clusters: pl.DataFrame, k: int) -> Verdict:
+    cut = clusters.filter(pl.col("cluster") > 0, k=k)
+    stable = int((cut["jaccard"] >= STABLE).sum())
+    means = cut.select(pl.col("^.*jaccard$").mean()).row(0, named=True)
+    figures = f"mean Jaccard index {means['jaccard']:.2f}"
+    if means["null_jaccard"] is not None:
+        figures += f"; {means['null_jaccard']:.2f} for clusters of shuffled data"
+    elif means["continuum_jaccard"] is not None:
+        figures += f"; {means['continuum_jaccard']:.2f} for clusters of one continuous population"
+    if stable == k:
+        subject = "Both clusters come" if k == 2 else f"All {k} clusters come"
+    elif stable:
+        subject = (
+            f"{'Only ' * (2 * stable <= k)}{stable} of the {k} clusters come{'s' * (stable == 1)}"
+        )
+    else:
+        subject = f"{'Neither' if k == 2 else 'None'} of the {k} clusters comes"
+    return Verdict(2 * stable > k, f"{subject} back reliably in resamples ({figures}).")
+
+
+def p_text(p: float) -> str:
+    return f"p = {p:.{4 if p < 0.001 else 3 if p < 0.1 else 2}f}"
+
+
+def _explained(row: Row, null: str) -> str:
+    return (
+        f"{row['k']} clusters explain {percent(row['explained'], 1)} of the variance, against "
+        f"{percent(row[null], 1)}"
+    )
+
+
+def _together(row: Row, noun: str) -> Verdict | None:
+    if row["p"] is None:
+        return None
+    holds = row["p"] <= LEVEL
+    claim = (
+        f"The {noun}s go together"
+        if holds
+        else f"There is no evidence that the {noun}s go together"
+    )
+    return Verdict(
+        holds,
+        f"{claim}: {_explained(row, 'null_explained')} when each {noun} is shuffled on its own "
+        f"({p_text(row['p'])}).",
+    )
+
+
+def _distinct(row: Row) -> Verdict | None:
+    if row["continuum_p"] is None:
+        return None
+    figures = (
+        f"{_explained(row, 'continuum_explained')} in one continuous population with the same "
+        f"correlations ({p_text(row['continuum_p'])})"
+    )
+    if row["continuum_p"] <= LEVEL:
+        return Verdict(
+            True, f"There is evidence of distinct groups, though not of how many: {figures}."
+        )
+    return Verdict(
+        False,
+        f"There is no evidence of distinct groups: {figures}. The clusters may be slices of a "
+        "gradient, and can still be a useful summary.",
+    )

@@ -1,0 +1,108 @@
+"""Ratios between exposure levels, adjusted for other columns by regression."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from cohortree.cluster.arrays import Floats, Mask
+from cohortree.errors import InputError, PlanError, count
+from cohortree.evidence.design import Sampling, SimpleSample, critical_value
+from cohortree.evidence.regression import regress, standardized
+from cohortree.notices import note
+from cohortree.risk.coding import Cohort
+from cohortree.risk.description import count_factors
+from cohortree.risk.loading import blaming
+from cohortree.risk.sets import describe_sets, holders, named_sets
+from cohortree.risk.statistics import with_interval
+from cohortree.risk.values import is_quantity
+from cohortree.runtime import report_progress
+
+FACTOR_COUNT = "(count of factors)"
+"""In place of a set: the count of scored factors, whose ratio is one of means."""
+
+MOST_CATEGORIES = 50
+
+
+def adjust_contrasts(cohort: Cohort) -> pl.DataFrame:
+    """Each level against the reference, adjusted for the plan's `contrasts.adjust_for`.
+
+    Prevalence ratios come from Poisson regression and odds ratios from logistic regression, both
+    with sandwich errors. The outcomes are each factor, the plan's sets, and the count of factors.
+    """
+    plan, levels = cohort.plan, cohort.levels
+    if levels is None or cohort.adjusters.is_empty():
+        raise PlanError("Adjusted ratios need an [exposure] and contrasts.adjust_for.")
+    others = [name for name in levels.names if name != levels.reference]
+    exposure = cohort.exposure[[levels.column(name) for name in others]][cohort.order]
+    sampling, complete, terms = _model(cohort, exposure)
+
+    # A factor that is coded from an adjusting column would be adjusted for itself.
+    held = {name.casefold() for name in plan.contrasts.adjust_for}
+    free = [plan.column_of(name).casefold() not in held for name in plan.factors]
+    sets = [(at,) for at in range(len(free))] + named_sets(plan)
+    sets = [chosen for chosen in dict.fromkeys(sets) if all(free[at] for at in chosen)]
+    named = describe_sets(plan, sets)
+    outcomes = [holders(cohort.matrix.T, [chosen])[0] for chosen in sets]
+    if plan.scored:
+        named.extend(
+            pl.DataFrame(
+                [(FACTOR_COUNT, "Count of scored factors", None)], named.schema, orient="row"
+            )
+        )
+        outcomes.append(count_factors(cohort).to_numpy()[cohort.order])
+
+    def estimates(outcome: Floats, link: Literal["log", "logit"]) -> list[Floats]:
+        fit, own = regress(terms, outcome, sampling.weights, link), slice(1, 1 + len(others))
+        ratios = np.where(fit.is_finite[own], np.exp(fit.coefficients[own]), np.nan)
+        return [ratios, sampling.variance(fit.influence[own])]
+
+    rows = []
+    for done, (name, outcome) in enumerate(zip(named.rows(), outcomes, strict=True)):
+        report_progress("Adjusting", done / len(outcomes))
+        values = outcome.astype(np.float64)
+        odds = np.full((2, len(others)), np.nan) if name[2] is None else estimates(values, "logit")
+        found = zip(others, *estimates(values, "log"), *odds, strict=True)
+        rows += [(*name, level, levels.reference, complete, *fit) for level, *fit in found]
+    schema: dict[str, Any] = {**named.schema, "level": str, "versus": str, "analyzed": int}
+    fitted = ["ratio", "ratio_variance", "odds", "odds_variance"]
+    critical = critical_value(plan.contrasts.confidence, sampling.df)
+    return pl.DataFrame(rows, schema | dict.fromkeys(fitted, float), orient="row").select(
+        *schema,
+        *with_interval("prevalence_ratio", pl.col("ratio"), "ratio_variance", critical),
+        *with_interval("odds_ratio", pl.col("odds"), "odds_variance", critical),
+    )
+
+
+def _model(cohort: Cohort, exposure: pl.DataFrame) -> tuple[Sampling, int, Floats]:
+    """Who counts, how many they are, and the terms: a constant, the levels, then the adjusters."""
+    adjusters = cohort.adjusters[cohort.order]
+    complete: Mask = np.all([values.is_not_null() for values in adjusters], axis=0)
+    sampling = (cohort.design or SimpleSample(np.ones(len(cohort)))).within(complete)
+    with blaming("contrasts.adjust_for"):
+        if not sampling.weights.any():
+            raise InputError("nobody analysed has a value for all of these columns.")
+        columns = np.array([term for values in adjusters for term in _terms(values)])
+    if lost := int((~complete).sum()):
+        gaps = ", ".join(f"{c.name} {c.null_count():,}" for c in adjusters if c.has_nulls())
+        note(f"Adjusted ratios leave out {count(lost, 'person', 'people')} lacking values: {gaps}.")
+    terms = np.vstack([np.ones(len(cohort)), exposure.to_numpy().T, standardized(columns)[0]])
+    return sampling, int((sampling.weights > 0).sum()), terms
+
+
+def _terms(values: pl.Series) -> Iterator[Floats]:
+    """A number as it is, and a 0/1 column for each category of a text but the first."""
+    kinds = values.drop_nulls().unique().sort()
+    if kinds.len() < 2:
+        raise InputError(f"{values.name} is the same for everybody analysed.")
+    if is_quantity(values):
+        yield values.cast(pl.Float64).to_numpy()
+    elif kinds.len() > MOST_CATEGORIES:
+        raise InputError(
+            f"{values.name} is text with {kinds.len():,} values, and the limit is "
+            f"{MOST_CATEGORIES} categories. If it is a number, list its stray words under "
+            "[missing]."
+        )
+    else:
+        yield from ((values == kind).cast(pl.Float64).to_numpy() for kind in kinds[1:])

@@ -1,0 +1,123 @@
+"""Which factors come together more often than if they were unrelated, with no use of clusters."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from cohortree.cluster.arrays import Floats
+from cohortree.evidence.design import critical_value, weighted_means
+from cohortree.notices import note
+from cohortree.risk.coding import Cohort
+from cohortree.risk.description import count_factors
+from cohortree.risk.sets import FactorSet, SetCounter, describe_sets, holders
+from cohortree.risk.statistics import SPARSE_BELOW, with_interval
+from cohortree.runtime import report_progress
+
+MOST_FACTORS_FOR_TRIPLES = 40
+
+_VALUES_AT_ONCE = 1 << 18
+
+
+def observed_over_expected(cohort: Cohort) -> pl.DataFrame:
+    """For each pair and triple of scored factors, the share who have all of it against the
+    product of their prevalences. Intervals allow for those prevalences being estimates too.
+    """
+    scored = cohort.scored_positions
+    sizes = (2, 3) if len(scored) <= MOST_FACTORS_FOR_TRIPLES else (2,)
+    if 3 not in sizes:
+        note(
+            f"With over {MOST_FACTORS_FOR_TRIPLES} scored factors, observed over expected is given "
+            "for pairs and not for triples."
+        )
+    counter = SetCounter([cohort.factors])
+    parts = []
+    for size in sizes:
+        sets = list(combinations(scored, size))
+        people = counter.count(sets)[:, 0]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            estimates = _weighted(cohort, sets) if cohort.design else _plain(counter, sets, size)
+        parts.append(describe_sets(cohort.plan, sets).hstack(_ratios(cohort, people, *estimates)))
+    return pl.concat(parts)
+
+
+def count_distribution(cohort: Cohort) -> pl.DataFrame:
+    """The share with each count of scored factors, against the share if they were unrelated."""
+    counts, most = count_factors(cohort), len(cohort.plan.scored)
+    states = [(counts == number).alias(str(number)) for number in range(most + 1)]
+    states += [cohort.factors[name].alias(f"is{at}") for at, name in enumerate(cohort.plan.scored)]
+    shares, covariance = _moments(cohort, pl.DataFrame(states))
+    observed, prevalences = shares[: most + 1], shares[most + 1 :]
+    expected = _poisson_binomial(prevalences)
+    slopes = np.zeros((most, most + 1))
+    for at in range(most):
+        slopes[at] = -np.diff(_poisson_binomial(np.delete(prevalences, at)), prepend=0, append=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        gradient = np.vstack([np.diag(1 / observed), -slopes / expected])
+        variance = (gradient * (covariance @ gradient)).sum(axis=0)
+    people = np.bincount(counts.to_numpy(), minlength=most + 1)
+    ratios = _ratios(cohort, people, observed, expected, variance)
+    return ratios.with_row_index("count").cast({"count": pl.Int64})
+
+
+def _plain(counter: SetCounter, sets: Sequence[FactorSet], size: int) -> tuple[Floats, ...]:
+    total, members = counter.totals[0], np.array(sets, dtype=np.intp).reshape(-1, size)
+    both, observed = counter.pairs() / total, counter.count(sets)[:, 0] / total
+    own = np.diag(both)[members]
+    shared = both[members[:, :, None], members[:, None, :]] / (own[:, :, None] * own[:, None, :])
+    spread = 1 / observed - 2 * (1 / own).sum(axis=1) + shared.sum(axis=(1, 2)) - (size - 1) ** 2
+    return observed, own.prod(axis=1), spread / total
+
+
+def _weighted(cohort: Cohort, sets: Sequence[FactorSet]) -> tuple[Floats, ...]:
+    design, columns = cohort.design, np.ascontiguousarray(cohort.matrix.T)
+    assert design
+    shares = design.weights / design.weights.sum()
+    prevalences = np.array([column @ shares for column in columns])
+    observed, expected, variance = np.empty((3, len(sets)))
+    step = max(1, _VALUES_AT_ONCE // len(cohort))
+    for start in range(0, len(sets), step):
+        report_progress("Combining", start / len(sets))
+        part = slice(start, start + step)
+        have, members = holders(columns, sets[part]), np.array(sets[part])
+        observed[part], expected[part] = have @ shares, prevalences[members].prod(axis=1)
+        influence = have / observed[part, None] + (members.shape[1] - 1)
+        for member in members.T:
+            influence -= columns[member] / prevalences[member, None]
+        variance[part] = design.variance(influence * shares)
+    return observed, expected, variance
+
+
+def _moments(cohort: Cohort, states: pl.DataFrame) -> tuple[Floats, Floats]:
+    """The share in each true/false column, and the covariance of those shares."""
+    if cohort.design:
+        shares, influence = weighted_means(cohort.design, states[cohort.order].to_numpy().T)
+        return shares, cohort.design.covariance(influence)
+    both = SetCounter([states]).pairs() / len(cohort)
+    shares = np.diag(both)
+    return shares, (both - np.outer(shares, shares)) / len(cohort)
+
+
+def _poisson_binomial(prevalences: Floats) -> Floats:
+    shares = np.ones(1)
+    for prevalence in prevalences:
+        shares = np.convolve(shares, [1 - prevalence, prevalence])
+    return shares
+
+
+def _ratios(cohort: Cohort, people: np.ndarray, *estimates: Floats) -> pl.DataFrame:
+    observed, expected, variance = estimates
+    critical = critical_value(cohort.plan.contrasts.confidence, cohort.df)
+    table = pl.DataFrame(
+        {"people": people, "observed": observed, "expected": expected, "variance": variance}
+    )
+    expected_people = pl.col("expected") * len(cohort)
+    return table.select(
+        "people",
+        expected_people.alias("expected_people"),
+        "observed",
+        "expected",
+        *with_interval("ratio", pl.col("observed") / pl.col("expected"), "variance", critical),
+        sparse=pl.min_horizontal("people", expected_people) < SPARSE_BELOW,
+    )

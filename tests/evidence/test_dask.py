@@ -1,0 +1,69 @@
+"""A real cluster of worker processes, which these tests start on the loopback interface."""
+
+import logging
+import socket
+
+import pytest
+from typer.testing import CliRunner
+
+import cohortree as ct
+from cohortree.cli import app
+from cohortree.executors import dask_executor
+from cohortree.risk.demo import write_survey
+from risk.surveys import DESIGN, plan, saved_bytes, with_design
+
+distributed = pytest.importorskip("distributed")
+psutil = pytest.importorskip("psutil")
+pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address="127.0.0.1:0",
+        silence_logs=logging.CRITICAL,
+    ) as started:
+        yield started
+
+
+def tasks_done(cluster):
+    with distributed.Client(cluster, set_as_default=False) as client:
+        return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+def test_the_command_writes_the_same_bytes_on_a_cluster(cluster, tmp_path):
+    command = ["study", str(write_survey(tmp_path, people=400)), "--replicates", "20", "--out"]
+    before = sum(tasks_done(cluster).values())
+    for name, more in [("here", []), ("there", ["--dask", cluster.scheduler_address])]:
+        assert CliRunner().invoke(app, [*command, str(tmp_path / name), *more]).exit_code == 0
+    assert sum(tasks_done(cluster).values()) > before
+    assert saved_bytes(tmp_path / "there") == saved_bytes(tmp_path / "here")
+
+
+def test_the_same_bits_when_a_worker_stops_midway(cluster):
+    settings = plan(survey=DESIGN, clustering={"cuts": [2, 8]}, checks={"replicates": 200})
+    local, stopped = ct.study(settings, with_design()), []
+
+    def stop_a_worker(stage, done):
+        if stage == "First null" and 0 < done < 1 and not stopped:
+            stopped.append(psutil.Process(next(iter(cluster.workers.values())).pid))
+            stopped[0].kill()
+
+    with dask_executor(cluster.scheduler_address) as executor, ct.settings(progress=stop_a_worker):
+        spread = ct.study(settings, with_design(), executor=executor)
+    assert not stopped[0].is_running()
+    assert all(table.equals(spread.tables[name]) for name, table in local.tables.items())
+
+
+def test_a_scheduler_that_does_not_answer_is_one_clear_error(monkeypatch):
+    monkeypatch.setattr("cohortree.executors._CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(ct.InputError, match="Cannot reach a Dask"), dask_executor(address):
+            pass
