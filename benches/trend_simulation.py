@@ -45,7 +45,7 @@ DESCRIBED = ["Years", "True APCs", "Cases a year"]
 
 
 def fit(table, **options):
-    return ct.joinpoint(table, by="series", **{"intervals": "parametric"} | options)
+    return ct.joinpoint(table, by="series", **options)
 
 
 def with_true_count(trends, name, scenario):
@@ -94,7 +94,12 @@ def coverage(series):
         row(scenario, *shares[-1])
     shares = np.array(shares, float)
     row("Mean | | ", *np.nanmean(shares, axis=0))
-    row("Mean distance from 95% | | ", *np.nanmean(np.abs(shares - 0.95), axis=0))
+    distances = np.nanmean(np.abs(shares - 0.95), axis=0)
+    row("Mean distance from 95% | | ", *distances)
+    parametric, empirical = distances.reshape(-1, 2).mean(axis=0)
+    print(
+        f"\nMean distance over the three: parametric {parametric:.1%}, empirical {empirical:.1%}."
+    )
 
 
 def covered(table, truths):
@@ -112,7 +117,7 @@ def boundaries(series):
         means = np.tile(cases * np.exp(np.repeat(trends, 4, axis=0)), (series, 1, 1))
         counts = np.random.default_rng(seed).poisson(means)
         table = rates.table(counts, series=np.arange(series), age=rates.age_labels(12))
-        found = ct.cluster_trends(table, by="series", intervals="parametric")
+        found = ct.cluster_trends(table, by="series")
         clusters = found.groups["cluster"].to_numpy().reshape(series, 12)
         truth = np.repeat([1, 2, 3] if gap else [1, 1, 1], 4)
         exact = (clusters == truth).all(axis=1).mean()

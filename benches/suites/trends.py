@@ -15,7 +15,7 @@ from harness import Case
 
 YEARS, MOST = 47, 5
 BATCH = 20_000
-OPTIONS = {"by": "county", "max_joinpoints": MOST, "intervals": "parametric"}
+OPTIONS = {"by": "county", "max_joinpoints": MOST}
 
 
 @cache

@@ -56,7 +56,6 @@ def as_selected(data, key, selected, **options):
             by=key,
             min_joinpoints=int(joinpoints),
             max_joinpoints=int(joinpoints),
-            intervals="parametric",
             **options,
         ).nci_tables()
         for *values, joinpoints in selected.select(*key, "Model").unique(maintain_order=True).rows()
@@ -100,7 +99,7 @@ def test_states_estimates(folder):
 
 def test_states_permutation_tests(folder):
     stem = folder / "us_state_overdose_v49/drug_deaths_1999_2019.csv"
-    options = {"select": "permutation", "intervals": "parametric"}
+    options = {"select": "permutation"}
     trends = ct.joinpoint(stem, rate="adj_rate", se="adj_rate_se", by="state", **options)
     theirs = export(stem.with_suffix(".modelselection.txt"))
     assert_same_tests(trends.nci_tables()["Model.Selection"], theirs, ["state"], 147)
@@ -125,7 +124,7 @@ def test_jump_model(folder):
 def test_england_wbic(folder):
     folder /= "england_cancer_wbic"
     data = ct.read(folder / "all_incidence_joinpoint.csv")
-    ours = ct.joinpoint(data, rate="rate", by="cancer_site", intervals="parametric").nci_tables()
+    ours = ct.joinpoint(data, rate="rate", by="cancer_site").nci_tables()
     for name in ("APC", "Model.Selection"):
         theirs = export(folder / f"joinpoint_cancerrates_all.Export.{name}.txt")
         theirs = theirs.drop("sex", "age_group").sort("cancer_site", maintain_order=True)
@@ -149,7 +148,6 @@ def test_proportions_with_autocorrelation(folder):
         max_joinpoints=4,
         select="permutation",
         permutations=4500,
-        intervals="parametric",
     )
     ours = trends.nci_tables()
     names = {"APC": "APCs", "AAPC": "AAPCs", "Model.Estimates": "Model Estimates"}
@@ -161,7 +159,12 @@ def test_proportions_with_autocorrelation(folder):
 
 def test_lung_permutation_tests_and_empirical_intervals(folder):
     folder /= "lung_sex_empirical_quantile_v54"
-    trends = ct.joinpoint(folder / "NCI_sex_alllung_1999_2024.txt", by="Sex", select="permutation")
+    trends = ct.joinpoint(
+        folder / "NCI_sex_alllung_1999_2024.txt",
+        by="Sex",
+        select="permutation",
+        intervals="empirical",
+    )
     ours = trends.nci_tables()
     theirs = {
         name: export(folder / f"nci_sex_alllung_1999_2024.Export.{name}.txt").with_columns(
@@ -180,7 +183,7 @@ def test_lung_permutation_tests_and_empirical_intervals(folder):
         width, printed = (
             np.diff(t.select(limits).cast(float).to_numpy()) for t in (ours[name], theirs[name])
         )
-        assert ((width / printed > 0.7) & (width / printed < 2.5)).all()
+        assert ((width / printed > 0.7) & (width / printed < 1.7)).all()
 
 
 def test_adjusted_rates(folder):
@@ -196,7 +199,7 @@ def test_adjusted_rates(folder):
 
 def test_clustering_table_of_another_reimplementation(folder):
     folder /= "peer_cluster_simulation"
-    found = ct.cluster_trends(folder / "counts.csv", max_joinpoints=2, intervals="parametric")
+    found = ct.cluster_trends(folder / "counts.csv", max_joinpoints=2)
     theirs = pl.read_csv(folder / "selection.csv", infer_schema=False)
     decades = pl.col("groups").str.extract(r"^(\d+)").cast(int) // 10
     firsts = found.partitions.group_by("clusters", maintain_order=True).agg(decades.cast(str))
@@ -206,7 +209,7 @@ def test_clustering_table_of_another_reimplementation(folder):
 
 
 def test_wonder_suppression_is_never_zero(folder):
-    trends = ct.joinpoint(folder / "format_samples/2018-2020-race-4.txt", intervals="parametric")
+    trends = ct.joinpoint(folder / "format_samples/2018-2020-race-4.txt")
     lines = (folder / "format_samples/2018-2020-race-4.txt").read_text().splitlines()
     unknown = [line for line in lines if re.search("\t(Suppressed|Not Applicable)", line)]
     assert trends.observations["observed"].null_count() == len(unknown) > 0
@@ -228,11 +231,12 @@ def test_a_real_dictionary(folder, tmp_path):
         ("denmark_testis/testisDK.csv", "--x P --group A --count D --population Y"),
         ("us_cancer_incidence_by_age/cancer.csv", "--group Age"),
         (WONDER, ""),
+        (WONDER, "--group age"),
     ],
 )
 def test_one_command(folder, tmp_path, file, arguments):
-    quick = ["--resamples", "199", "--out", str(tmp_path)]
-    result = CliRunner().invoke(app, ["trends", str(folder / file), *arguments.split(), *quick])
+    out = ["--out", str(tmp_path)]
+    result = CliRunner().invoke(app, ["trends", str(folder / file), *arguments.split(), *out])
     assert result.exit_code == 0, result.output
     assert ct.read(tmp_path / "segments.csv")["apc"].is_finite().all()
     assert "<svg" in (tmp_path / "report.html").read_text()

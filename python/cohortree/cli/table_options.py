@@ -100,6 +100,7 @@ _IN_MESSAGES = "|".join(
         *("min_size", "k", "height", "style", "order", "describe", "cut_ties"),
         *("x", "rate", "se", "count", "population", "by", "age", "standard", "labels", "combine"),
         *("exclude", "min_count", "model", "variance", "zeros", "jump", "ratio", "compare"),
+        *("max_joinpoints", "intervals"),
     ]
 )
 _PYTHON_SPELLINGS = [

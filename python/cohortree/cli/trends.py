@@ -88,7 +88,7 @@ def trends(
     ratio: Annotated[float | None, option(_MODEL, "N", "The jump's known ratio.")] = None,
     ratio_se: Annotated[float | None, option(_MODEL, "N", "Its standard error.")] = None,
     intervals: Annotated[
-        str | None, option(_INTERVALS, "KIND", "empirical or parametric.", "empirical")
+        str | None, option(_INTERVALS, "KIND", "parametric or empirical.", "parametric")
     ] = None,
     confidence: Annotated[float | None, option(_INTERVALS, "LEVEL", "Their level.", "0.95")] = None,
     ranges: Annotated[

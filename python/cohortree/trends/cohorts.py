@@ -84,7 +84,8 @@ def year(x: float) -> str:
 def some(names: Sequence[str], total: int | None = None) -> str:
     """The first few of a list, for a message."""
     hidden = (len(names) if total is None else total) - _NAMED
-    return ", ".join(names[:_NAMED]) + (f" and {hidden:,} more" if hidden > 0 else "")
+    separator = "; " if any("," in name for name in names[:_NAMED]) else ", "
+    return separator.join(names[:_NAMED]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
 def arrange_rows(

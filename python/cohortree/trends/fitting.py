@@ -19,6 +19,7 @@ from cohortree.trends.dataset import Dataset
 from cohortree.trends.groups import GroupOptions
 from cohortree.trends.loading import load
 from cohortree.trends.observations import (
+    FEW_CASES,
     Observations,
     observe,
     read_measures,
@@ -147,7 +148,7 @@ def fit_tables(
     if dataset:
         tell_failures(dataset, rows, failures)
         tell_exceptions(dataset, data)
-        _tell_shortfalls(dataset, rows, found, options)
+        _tell_shortfalls(dataset, data, found, options)
     return trend_tables(found, data, failures, options)
 
 
@@ -179,9 +180,11 @@ def _too_short(length: int, before_jump: int, options: Options) -> str:
     return "Its values, weights or times are too extreme to be fitted."
 
 
-def _tell_shortfalls(dataset: Dataset, rows: Rows, found: engine.Tables, options: Options) -> None:
+def _tell_shortfalls(
+    dataset: Dataset, data: Observations, found: engine.Tables, options: Options
+) -> None:
     def names(cohorts: Any) -> str:
-        named = [rows.name(int(cohort)) or "the series" for cohort in cohorts[:3]]
+        named = [data.rows.name(int(cohort)) or "the series" for cohort in cohorts[:3]]
         return some(named, len(cohorts))
 
     cohorts, averages = found["cohorts"], found["averages"]
@@ -192,6 +195,11 @@ def _tell_shortfalls(dataset: Dataset, rows: Rows, found: engine.Tables, options
         )
     if len(outside := np.unique(averages["cohort"][np.isnan(averages["value"])])):
         dataset.notify(f"A range reaches past the years of {names(outside)}, and has no average.")
+    if len(sparse := np.flatnonzero(data.has_few_cases)):
+        dataset.notify(
+            f"Most counts are under {FEW_CASES} in {names(sparse)}. Such trends are rough, and "
+            "their fitted values run high."
+        )
     smallest = 1 / (options.permutations + 1)
     if options.select == "permutation" and (found["tests"]["level"] < smallest).any():
         dataset.notify(f"{options.permutations:,} permutations are too few for a test to reject.")

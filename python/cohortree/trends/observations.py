@@ -14,6 +14,8 @@ from cohortree.trends.options import Options
 
 PER = 100_000.0
 HALF = 0.5
+# Below this, the logarithm of a count is far from normal, and weighting by it biases the trend.
+FEW_CASES = 5
 # Past these, the sums of squares lose the precision that the search relies on.
 _MAX_WEIGHT_RATIO, _MAX_MAGNITUDE = 1e10, 1e60
 
@@ -47,6 +49,7 @@ class Observations:
         used: The rows that are fitted.
         notes: What is special about each row.
         failures: Why a cohort cannot be fitted, by its position.
+        has_few_cases: By cohort, whether most of its counts are too low for the model.
     """
 
     rows: Rows
@@ -57,6 +60,7 @@ class Observations:
     used: Flags
     notes: pl.Series
     failures: dict[int, str]
+    has_few_cases: Flags
 
     def batch(self) -> Batch:
         rows, used = self.rows.take(self.used), self.used
@@ -66,8 +70,13 @@ class Observations:
 def read_counts(dataset: Dataset, columns: Columns) -> tuple[Floats | None, Floats | None]:
     cases = dataset.numbers(columns.count) if columns.count else None
     people = dataset.numbers(columns.population) if columns.population else None
-    if columns.population and cases is not None:
-        dataset.refuse(columns.population, (people == 0) & (cases > 0), "where there are cases")
+    if people is not None and cases is not None and (bad := (people == 0) & (cases > 0)).any():
+        # Registries report people of unknown age or race in this way.
+        dataset.notify(
+            f"The population is 0 in {count(int(bad.sum()), 'row')} with cases, such as row "
+            f"{bad.argmax() + 1:,}. It is taken as unknown."
+        )
+        people = np.where(bad, np.nan, people)
     return cases, people
 
 
@@ -144,7 +153,9 @@ def observe(measures: Measures, options: Options) -> Observations:
     is_fitted = ~np.isin(rows.cohort, list(failures)) if failures else True
     flags = [rescaled, halved, omitted, no_error, ~known]
     notes = _NOTES.gather(np.select(flags[::-1], range(len(flags), 0, -1)))
-    return Observations(rows, observed, se, values, weights, used & is_fitted, notes, failures)
+    used &= is_fitted
+    few = 2 * rows.per_cohort(used & (cases < FEW_CASES)) > rows.per_cohort(used)
+    return Observations(rows, observed, se, values, weights, used, notes, failures, few)
 
 
 def _filled_in(measures: Measures, options: Options) -> tuple[Floats, Floats, Floats, Floats]:
@@ -159,6 +170,7 @@ def _filled_in(measures: Measures, options: Options) -> tuple[Floats, Floats, Fl
     observed = cases * one_case
     if measures.rate is not None:
         observed = np.where((cases == 0) & np.isfinite(one_case), 0.0, measures.rate)
+        observed[np.isinf(one_case)] = np.nan
     if measures.cases is None:
         cases = observed / one_case
     return observed, unknown if measures.se is None else measures.se, cases, one_case

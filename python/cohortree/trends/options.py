@@ -31,7 +31,7 @@ class FitOptions(TypedDict, total=False):
         permutations: The shuffles in each permutation test. Default: 4,499.
         alpha: The overall level of the permutation tests. Default: 0.05.
         segment_madwd: Joinpoints are dropped until neighboring APCs differ by this many points.
-        intervals: "empirical" (default) for empirical quantile intervals, or "parametric".
+        intervals: "parametric" (default), or "empirical" for empirical quantile intervals.
         resamples: The resamples behind empirical intervals. Default: 5,001.
         confidence: The level of every interval. Default: 0.95.
         ranges: Pairs of first and last year to give an AAPC for, beside the whole series.
@@ -84,7 +84,7 @@ class Options:
     permutations: int = 4499
     alpha: float = 0.05
     segment_madwd: float = 0.0
-    intervals: str = "empirical"
+    intervals: str = "parametric"
     resamples: int = 5001
     confidence: float = 0.95
     ranges: tuple[tuple[float, float], ...] = ()

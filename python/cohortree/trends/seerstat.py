@@ -42,7 +42,7 @@ def read_seerstat(dictionary: Path, named: Path, encoding: str | None) -> Datase
     frame = pl.DataFrame(
         _labeled(column, formats[column.name], is_coded, where)
         if column.name in formats
-        else as_numbers(column.str.strip_chars(_FLAGS), where)
+        else _numbers(column, sections["Export Options"], where)
         for column in cells
     )
     years = {name: frame[name].cast(pl.String).str.contains(_YEAR) for name in formats}
@@ -56,7 +56,7 @@ def read_seerstat(dictionary: Path, named: Path, encoding: str | None) -> Datase
     if x:
         dataset.frame = frame.filter(years[x]).cast({x: pl.String}).cast({x: pl.Int64})
         if periods := frame.height - dataset.frame.height:
-            dataset.notify(f"Left out {count(periods, 'row')} of {where} for periods of years.")
+            dataset.notify(f"Left out {count(periods, 'row')} for periods of several years.")
     return dataset
 
 
@@ -100,6 +100,14 @@ def _cells(source: Source, export: Mapping[str, str], names: list[str]) -> pl.Da
         )
     cells.columns = list(dict.fromkeys(names))
     return cells
+
+
+def _numbers(column: pl.Series, export: Mapping[str, str], where: str) -> pl.Series:
+    cells = column.str.strip_chars(_FLAGS)
+    has_thousands = export.get("Remove thousands separators") != "true"
+    if has_thousands and cells.str.contains(r"^(\d{1,3}(,\d{3})*(\.\d+)?)?$").all():
+        cells = cells.str.replace_all(",", "")
+    return as_numbers(cells, where)
 
 
 def _labeled(column: pl.Series, listed: Mapping[str, str], is_coded: bool, where: str) -> pl.Series:

@@ -49,9 +49,9 @@ def read_wonder(source: Source) -> Dataset:
     dataset = Dataset(frame, where, (source.path,), x, tuple(variables))
     dataset.per = float(per[1].replace(",", "")) if per else None
     if not rest:
-        dataset.notify(f"{where} has no footer. If the download was cut short, rows are missing.")
+        dataset.notify("The export has no footer. If its download was cut short, rows are missing.")
     if cells[x].str.contains("(?i)partial").any():
-        dataset.notify(f"{where} holds a partial year, whose rate is too low. Export without it.")
+        dataset.notify("The export holds a partial year, whose rate is too low. Export without it.")
     _drop_rounded_errors(dataset)
     if "Show Zero Values: False" in footer and not frame.is_empty():
         _restore_hidden_rows(dataset, x, shows_suppressed="Show Suppressed: True" in footer)
@@ -93,7 +93,7 @@ def _drop_rounded_errors(dataset: Dataset) -> None:
     if name in frame.columns and ((frame[name] == 0) & (frame["Age Adjusted Rate"] > 0)).any():
         dataset.frame = frame.drop(name)
         dataset.notify(
-            f"Some standard errors in {dataset.where} are rounded to 0, so the counts weigh the "
+            "Some of the export's standard errors are rounded to 0, so the counts weigh the "
             "rates instead. Export with more decimals to use them."
         )
 
@@ -118,12 +118,12 @@ def _restore_hidden_rows(dataset: Dataset, x: str, shows_suppressed: bool) -> No
     advice = "Export with 'Show Zero Values' and 'Show Suppressed' to settle this."
     if not (shows_suppressed or frame[cases].is_between(1, _LEAST_PUBLISHED - 1).any()):
         dataset.notify(
-            f"{dataset.where} hides {rows} that could be zero or suppressed. They are taken as "
+            f"The export hides {rows} that could be zero or suppressed. They are taken as "
             f"unknown, which leaves out the lowest years. {advice}"
         )
     else:
         hidden = hidden.with_columns(pl.lit(0).alias(cases))
-        message = f"{dataset.where} hides {rows} with no {cases.lower()}. They are taken as zero."
+        message = f"The export hides {rows} with no {cases.lower()}. They are taken as zero."
         if "Population" in frame.columns:
             hidden = _with_populations(hidden, frame, [x, *variables])
             if unknown := hidden["Population"].null_count():

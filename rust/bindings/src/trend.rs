@@ -23,11 +23,11 @@ pub fn fit_trends<'py>(
     options: Options,
     region_factors: PyReadonlyArray2<'py, f64>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let (settings, inference) = (options.settings()?, options.inference());
-    let cohorts = cohorts.view()?;
+    let (settings, cohorts) = (options.settings()?, cohorts.view()?);
+    let inference = options.inference(cohorts.len());
     let factors: Vec<&[f64]> =
         region_factors.as_slice()?.chunks(trend::MAX_JOINPOINTS + 1).collect();
-    let searches = (settings.searches() + inference.resamples) as f64;
+    let searches = (settings.searches() + settings.resamples) as f64;
     let steps = searches * cohorts.search_steps(&settings).map_err(to_python_error)?;
     let trends = job.run(py, steps, |context| {
         trend::each(context, cohorts.len(), |cohort| {

@@ -29,15 +29,15 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn inference(&self) -> Inference {
+    pub fn inference(&self, cohorts: usize) -> Inference {
         Inference {
+            report_progress: cohorts == 1,
             autocorrelation: self.rho.map_or(Autocorrelation::Estimated, Autocorrelation::Given),
             jump: self.estimated_jump,
             errors_allow_for_jump: self.jump_errors == "full",
             least_difference: self.segment_madwd,
             ranges: self.ranges.clone(),
             confidence: self.confidence,
-            resamples: if self.intervals == "empirical" { self.resamples } else { 0 },
         }
     }
 
@@ -55,6 +55,7 @@ impl Options {
             max_joinpoints: self.max_joinpoints,
             criterion,
             permutations: self.permutations,
+            resamples: if self.intervals == "empirical" { self.resamples } else { 0 },
             alpha: self.alpha,
             seed: self.seed,
         })

@@ -140,7 +140,7 @@ def _last_value(curve: Curve) -> float:
 
 
 def _changes(curve: Curve) -> str:
-    return "  ".join(curve.changes()) or "not fitted"
+    return ", ".join(curve.changes()) or "not fitted"
 
 
 def _draw_curve(ax: Axes, curve: Curve, color: str, size: float) -> None:
@@ -203,7 +203,8 @@ def _draw_panels(ax: Axes, shown: Sequence[Curve], grid: tuple[int, int], label:
     rows, columns = grid
     ax.set_axis_off()
     years = np.concatenate([curve.points["x"].to_numpy() for curve in shown])
-    margin = 0.03 * np.ptp(years)
+    margin, width = 0.03 * np.ptp(years), 0.8 * WIDTH / columns
+    title = 9.5 if max(text_width(curve.name) for curve in shown) < 0.9 * width else 7.5
     for index, curve in enumerate(shown):
         row, column = divmod(index, columns)
         corner = ((column + 0.16) / columns, 1 - (row + 0.86) / rows)
@@ -214,8 +215,7 @@ def _draw_panels(ax: Axes, shown: Sequence[Curve], grid: tuple[int, int], label:
         _scale(panel, [curve], ticks=4)
         panel.set_xlim(years.min() - margin, years.max() + margin)
         panel.tick_params(labelsize=8, length=2, pad=2)
-        width = 0.8 * WIDTH / columns
-        panel.set_title(literal(shorten(curve.name, 0.95 * width)), y=1, pad=16)
+        panel.set_title(literal(shorten(curve.name, 0.9 * width, title)), y=1, pad=16, size=title)
         size = min(8.5, 8.5 * width / text_width(_changes(curve), 8.5))
         panel.text(0, 1.04, _changes(curve), transform=panel.transAxes, size=size, color=QUIET)
     ax.text(0, 0.5, label, transform=ax.transAxes, rotation=90, va="center", ha="right")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from cohortree.errors import count
 from cohortree.report import axes
 from cohortree.report.blocks import (
     Aside,
@@ -37,7 +36,7 @@ _MAP = (
 
 def trends_report(trends: Trends, nci: bool) -> Report:
     fitted = pick(trends, None)
-    shown = curves(trends, fitted.head(_MAX_PANELS))
+    shown = curves(trends, _best_measured(trends, fitted))
     drawn: list[Block] = []
     if len(shown) <= figures.MAX_TOGETHER:
         drawn.append(_together("trends", "Observed values and fitted trends", trends, shown))
@@ -45,7 +44,7 @@ def trends_report(trends: Trends, nci: bool) -> Report:
         drawn += _panels("cohorts", "Each cohort", trends, shown)
     sections = [
         _findings(trends, sentences.findings(trends, trends.keys)),
-        Section("Trends", [*drawn, *_left_undrawn(fitted.height, _MAX_PANELS)]),
+        Section("Trends", [*_left_undrawn(fitted, _MAX_PANELS, "best measured"), *drawn]),
         _estimates(trends),
         Section("Methods", _methods(trends)),
     ]
@@ -62,7 +61,7 @@ def clusters_report(result: ClusteredTrends, nci: bool) -> Report:
     choice = [tables.selection(result), tables.differences(result)]
     sections = [
         _findings(result, found),
-        Section("Clusters", [*drawn, *_left_undrawn(fitted.height, _MAX_MAPS)]),
+        Section("Clusters", [*_left_undrawn(fitted, _MAX_MAPS, "first"), *drawn]),
         _estimates(trends, *_filled(tables.failures(trends, "cluster_cohorts"))),
         Section("Choice of clusters", _filled(*choice, tables.compression(result.compression))),
         Section("Methods", [Paragraph(sentences.CLUSTERING), *_methods(trends)]),
@@ -143,11 +142,19 @@ def _described(shown: Sequence[Curve]) -> str:
     return f"Points and fitted segments. Annual changes: {'; '.join(changes)}."
 
 
-def _left_undrawn(cohorts: int, drawn: int) -> list[Block]:
-    text = (
-        f"The first {drawn} of {count(cohorts, 'cohort')} are drawn. The CSV files hold them all."
-    )
-    return [Paragraph(text)] if cohorts > drawn else []
+def _best_measured(trends: Trends, fitted: pl.DataFrame) -> pl.DataFrame:
+    """As many cohorts as are drawn, in their order: those whose errors are relatively least."""
+    if fitted.height <= _MAX_PANELS:
+        return fitted
+    keys, precision = trends.keys, ((pl.col("observed") / pl.col("se")) ** 2).fill_nan(None).sum()
+    used = trends.observations.drop_nulls("fitted").group_by(keys, maintain_order=True)
+    order = used.agg(observed=precision)["observed"].rank("ordinal", descending=True)
+    return fitted.filter(order <= _MAX_PANELS)
+
+
+def _left_undrawn(cohorts: pl.DataFrame, drawn: int, which: str) -> list[Block]:
+    text = f"The {drawn} {which} of {cohorts.height:,} cohorts are drawn. The CSV files hold all."
+    return [Paragraph(text)] if cohorts.height > drawn else []
 
 
 def _filled(*shown: Table) -> list[Block]:

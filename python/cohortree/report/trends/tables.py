@@ -139,7 +139,9 @@ def _table(
     note: str = "",
 ) -> Table:
     rows = result.tables[source]
-    keys = [key for key in result.keys if key in rows.columns]
+    # A cluster's groups name it better than its number does.
+    shown = {*result.setup.columns.by, "groups"} & set(rows.columns)
+    keys = [key for key in result.keys if key in shown]
     return _rows(rows, keys, source, title, columns, is_strong, note)
 
 

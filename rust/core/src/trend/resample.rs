@@ -7,7 +7,7 @@ use super::design::Design;
 use super::settings::{Settings, collect};
 use crate::Result;
 use crate::random::Random;
-use crate::runtime::Context;
+use crate::runtime::{Context, Counter};
 
 const BATCH: usize = 128;
 
@@ -56,13 +56,13 @@ impl<'a> Resampler<'a> {
     pub fn statistics<M: FnMut(&[f64], &mut Vec<f64>) -> Result<()>>(
         &self,
         context: &Context,
-        (resamples, seed): (usize, u64),
-        df: usize,
+        settings: &Settings,
+        progress: Option<&Counter>,
         measure: impl Fn() -> M + Sync,
     ) -> Result<Vec<f64>> {
-        let knots = self.distribution(df);
+        let knots = self.distribution();
         let gaps = (knots.len() - 1) as f64;
-        let lists = batches(context, resamples, seed, |random, size| {
+        let lists = batches(context, settings.resamples, settings.seed, |random, size| {
             let (mut values, mut statistics) = (self.fitted.clone(), Vec::new());
             let mut append = measure();
             for _ in 0..size {
@@ -73,35 +73,20 @@ impl<'a> Resampler<'a> {
                 });
                 append(&values, &mut statistics)?;
             }
+            progress.inspect(|counter| counter.add(size));
             Ok(statistics)
         })?;
         Ok(lists.concat())
     }
 
-    /// Evenly spaced quantiles of the errors. Residuals are smaller than errors, so they are
-    /// stretched to the variance that their degrees of freedom imply.
-    fn distribution(&self, df: usize) -> Vec<f64> {
-        let mut knots = self.errors.clone();
-        knots.sort_unstable_by(f64::total_cmp);
-        let len = knots.len();
-        let mode = {
-            static K: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-            *K.get_or_init(|| std::env::var("EQ").map_or(0, |v| v.parse().unwrap()))
-        };
-        let iqr = knots[3 * len / 4] - knots[len / 4];
-        let delta = match mode {
-            1 => (3.0 + (len as f64).log10()).log10() * iqr,
-            2 => (3.0 + (len as f64).ln()).ln() * iqr,
-            _ => 0.0,
-        };
-        knots.insert(0, knots[0] - delta);
-        knots.push(knots[len] + delta);
-        let stretch = match mode {
-            0 => (len as f64 / df as f64).sqrt(),
-            4 => (len as f64 / (df as f64 - 2.0).max(1.0)).sqrt(),
-            _ => 1.0,
-        };
-        knots.iter().map(|knot| knot * stretch).collect()
+    /// Evenly spaced quantiles of the errors: the residuals, and a tail beyond each extreme. The
+    /// tails' length is not published; this one comes near the limits that NCI's program prints.
+    fn distribution(&self) -> Vec<f64> {
+        let mut sorted = self.errors.clone();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let len = sorted.len();
+        let tail = (3.0 + (len as f64).log10()).log10() * (sorted[3 * len / 4] - sorted[len / 4]);
+        [&[sorted[0] - tail], &sorted[..], &[sorted[len - 1] + tail]].concat()
     }
 }
 

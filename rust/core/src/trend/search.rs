@@ -21,6 +21,9 @@ pub const TIE: f64 = 1e-13;
 /// Keeps a free end's value determined when its segment has too few observations.
 const ANCHOR: f64 = 1e-14;
 
+/// Up to this length, branches are so cheap that one more level does without exact bounds.
+const SHORT: usize = 64;
+
 /// What a search is after.
 pub trait Goal {
     /// Only placements that cost less than this are of interest.
@@ -119,10 +122,7 @@ impl<'a> Search<'a> {
     pub fn load(&mut self, values: &[f64]) {
         let (segments, spacing, most) = (self.segments, self.spacing, self.levels.len());
         segments.load(values, &mut self.sums);
-        let relaxed = {
-            static K: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-            *K.get_or_init(|| std::env::var("RELAXED").map_or(2, |v| v.parse().unwrap()))
-        };
+        let relaxed = if segments.len <= SHORT { 3 } else { 2 };
         for level in 0..most {
             for end in spacing.lowest(level)..=spacing.highest(segments.len, 0) {
                 let bound = if level == 0 {

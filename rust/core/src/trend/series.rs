@@ -36,8 +36,8 @@ pub struct Inference {
     pub ranges: Vec<[f64; 2]>,
     /// The level of the intervals.
     pub confidence: f64,
-    /// How many resamples give empirical quantile intervals, or 0 for parametric ones.
-    pub resamples: usize,
+    /// Whether the resamples of one series are the whole job.
+    pub report_progress: bool,
 }
 
 /// One series.
@@ -134,8 +134,8 @@ pub fn analyze(
         residuals.fill(0.0);
     }
     let mut trend = describe(&design, selection, &residuals, inference, rho);
-    if inference.resamples > 0 {
-        resample(context, &design, &residuals, settings.seed, inference, &mut trend)?;
+    if settings.resamples > 0 {
+        resample(context, &design, &residuals, settings, inference, &mut trend)?;
     } else if let Some(factor) = region_factors.get(model.curve.knots.len()) {
         let ranges = fitter.extent(&model.curve.knots, model.sse * factor)?;
         // A limit between grid points is rounded outward, as far as the spacing allows.
@@ -223,27 +223,32 @@ fn resample(
     context: &Context,
     design: &Design,
     residuals: &[f64],
-    seed: u64,
+    settings: &Settings,
     inference: &Inference,
     trend: &mut Trend,
 ) -> Result<()> {
     let (x, joinpoints) = (&design.panel.x, trend.selection.joinpoints);
     let ranges = &trend.averages.iter().map(|&(range, _)| range).collect::<Vec<_>>();
-    let df = x.len() - 2 * joinpoints - 2 - usize::from(design.jump.is_some());
-    let plan = (inference.resamples, seed);
-    let draws = Resampler::new(design, residuals).statistics(context, plan, df, || {
-        let (mut fitter, mut curve) = (Fitter::new(context, design, joinpoints), Curve::default());
-        move |values: &[f64], draws: &mut Vec<f64>| {
-            fitter.load(values);
-            fitter.fit(joinpoints, &mut curve)?;
-            draws.extend(curve.knots.iter().map(|&knot| x[knot]));
-            draws.extend(&curve.slopes);
-            draws.extend(ranges.iter().map(|&range| mean_slope(x, &curve, range)));
-            draws.extend(design.jump.map(|_| curve.jump));
-            Ok(())
-        }
-    })?;
-    let width = draws.len() / inference.resamples;
+    let progress = inference.report_progress.then(|| context.counter(settings.resamples));
+    let draws = Resampler::new(design, residuals).statistics(
+        context,
+        settings,
+        progress.as_ref(),
+        || {
+            let (mut fitter, mut curve) =
+                (Fitter::new(context, design, joinpoints), Curve::default());
+            move |values: &[f64], draws: &mut Vec<f64>| {
+                fitter.load(values);
+                fitter.fit(joinpoints, &mut curve)?;
+                draws.extend(curve.knots.iter().map(|&knot| x[knot]));
+                draws.extend(&curve.slopes);
+                draws.extend(ranges.iter().map(|&range| mean_slope(x, &curve, range)));
+                draws.extend(design.jump.map(|_| curve.jump));
+                Ok(())
+            }
+        },
+    )?;
+    let width = draws.len() / settings.resamples;
     let summary = |index: usize| {
         summarize(draws[index..].iter().step_by(width).copied().collect(), inference.confidence)
     };

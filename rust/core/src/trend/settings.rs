@@ -9,6 +9,8 @@ const DEFAULT_MAX_JOINPOINTS: usize = 7;
 /// The tables of segments grow with the square of this.
 const MAX_OBSERVATIONS: usize = 1000;
 const MAX_PLACEMENTS: f64 = 1e15;
+/// Of observations times joinpoints, where the search is repeated thousands of times.
+const MAX_RESAMPLED_SIZE: usize = 2000;
 
 /// The fewest observations around a joinpoint, not counting those on joinpoints.
 #[derive(Debug, Clone, Copy)]
@@ -71,6 +73,8 @@ pub struct Settings {
     pub criterion: Criterion,
     /// The shuffles in a permutation test.
     pub permutations: usize,
+    /// How many resamples give empirical quantile intervals, or 0 for parametric ones.
+    pub resamples: usize,
     /// The overall level of a sequence of tests.
     pub alpha: f64,
     /// Starts every stream of random numbers.
@@ -100,9 +104,17 @@ impl Settings {
         if let Some(excess) = (1..=most).find(|&count| placements(count) > MAX_PLACEMENTS) {
             return Err(Error::TooLarge(format!(
                 "There are {:.1e} ways to place {excess} joinpoints on {len} observations, and the \
-                 limit is {MAX_PLACEMENTS:.0e}. Set max_joinpoints to {} or less.",
+                 limit is {MAX_PLACEMENTS:.0e}. Set max_joinpoints={} or less.",
                 placements(excess),
                 excess - 1
+            )));
+        }
+        if self.searches() + self.resamples > 1 && len * most > MAX_RESAMPLED_SIZE {
+            return Err(Error::TooLarge(format!(
+                "To resample, observations times joinpoints must be at most {MAX_RESAMPLED_SIZE}, \
+                 and a series has {len} and {most}. Set max_joinpoints={}, or \
+                 intervals='parametric' without permutation tests.",
+                MAX_RESAMPLED_SIZE / len
             )));
         }
         Ok(10.0 * (len * most.max(1)).pow(2) as f64)
