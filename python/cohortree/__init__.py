@@ -46,6 +46,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that importing the package does not wait for NumPy or Polars.
 _LAZY = {
     "saving": ["load"],
+    "scipy": [],
     "cluster": ["Distances", "Profile", "Tree", "consistency", "distances", "linkage", "profile"],
     "evidence": ["Assessment", "assess"],
     "io": ["read"],

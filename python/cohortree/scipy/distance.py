@@ -1,0 +1,55 @@
+"""`pdist` and `cdist`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cohortree import _core, runtime
+from cohortree.scipy.measures import Array, NotForEngineError, measured
+
+Metric = str | Callable[..., float]
+
+_STAGE = "Measuring distances"
+
+
+def pdist(
+    X: ArrayLike, metric: Metric = "euclidean", *, out: Array | None = None, **kwargs: Any
+) -> Array:
+    """The distance between each pair of rows, as `scipy.spatial.distance.pdist` gives it."""
+    try:
+        (rows,), measure = measured([X], metric, kwargs)
+        return _into(out, _core.distances(runtime.job(_STAGE), rows, measure))
+    except (NotForEngineError, _core.UndefinedDistanceError):
+        from scipy.spatial import distance
+    found: Array = distance.pdist(X, metric, out=out, **kwargs)
+    return found
+
+
+def cdist(
+    XA: ArrayLike,
+    XB: ArrayLike,
+    metric: Metric = "euclidean",
+    *,
+    out: Array | None = None,
+    **kwargs: Any,
+) -> Array:
+    """The distance from each row of XA to each of XB, as `scipy.spatial.distance.cdist` does."""
+    try:
+        (rows, others), measure = measured([XA, XB], metric, kwargs)
+        return _into(out, _core.cross_distances(runtime.job(_STAGE), rows, others, measure))
+    except (NotForEngineError, _core.UndefinedDistanceError):
+        from scipy.spatial import distance
+    found: Array = distance.cdist(XA, XB, metric, out=out, **kwargs)
+    return found
+
+
+def _into(out: Array | None, distances: Array) -> Array:
+    if out is None:
+        return distances
+    is_like = isinstance(out, np.ndarray) and out.shape == distances.shape
+    if not (is_like and out.dtype == np.float64 and out.flags.carray):
+        raise NotForEngineError
+    out[...] = distances
+    return out

@@ -1,0 +1,138 @@
+"""What the estimators share: scikit-learn's input, seeds and labels, in cohortree's terms."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from cohortree.cluster import checks
+from cohortree.cluster.arguments import whole_number
+from cohortree.cluster.arrays import Floats
+from cohortree.cluster.measuring import PRECOMPUTED, Distances
+from cohortree.cluster.tables import Table, as_table
+from cohortree.errors import InputError, notify
+from cohortree.partition import Model
+
+Labels = NDArray[np.int32]
+Seed = int | np.random.RandomState | None
+
+
+class Clusterer(ClusterMixin, BaseEstimator):
+    """An estimator that takes `sample_weight`, and gives new rows a cluster."""
+
+    n_clusters: int | None
+    metric: str
+    random_state: Seed
+    labels_: Labels
+    model_: Model | None
+
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X.
+
+        Args:
+            X: Rows of numbers. With `metric="gower"`, also a frame with categories and gaps. With
+                `metric="precomputed"`, a square matrix of distances.
+            y: Ignored.
+            sample_weight: How many times each row counts. A row of weight 0 shapes no cluster, and
+                gets the label that `predict` gives it.
+        """
+        rows = self._rows(X, reset=True)
+        count = rows.n_rows if isinstance(rows, Table) else len(rows)
+        if self.n_clusters is not None and self._k > count:
+            raise InputError(f"n_samples={count} should be >= n_clusters={self.n_clusters}.")
+        options: dict[str, Any] = {"weights": row_weights(sample_weight, count)}
+        options["seed"] = self._seed()
+        if self.metric == PRECOMPUTED:
+            labels = self._cluster(Distances.from_square(rows), options)
+        else:
+            # Choosing and scaling the columns are steps of the user's pipeline.
+            options |= {"metric": self.metric, "scale": "none", "as_rows": True}
+            if isinstance(rows, Table):
+                options["columns"] = rows.names
+            else:
+                _notify_if_distances(rows)
+            labels = self._cluster(rows, options)
+        self.labels_ = _from_zero(labels)
+        if labels.has_nulls():
+            self.labels_ = np.where(self.labels_ < 0, self._assign(rows), self.labels_)
+        return self
+
+    def predict(self, X: Any) -> Labels:
+        """The cluster of each row, or -1 for a row with no value at all.
+
+        With `metric="precomputed"`, X holds each new row's distances to the fitted rows.
+        """
+        check_is_fitted(self, "labels_")
+        return self._assign(self._rows(X, reset=False))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == PRECOMPUTED
+        tags.input_tags.allow_nan = self.metric == "gower"
+        return tags
+
+    @property
+    def _k(self) -> int:
+        return whole_number(self.n_clusters, "n_clusters", 1, 2**31 - 1)
+
+    def _cluster(self, data: object, options: dict[str, Any]) -> pl.Series:
+        """Set the fitted attributes, and give cohortree's labels."""
+        raise NotImplementedError
+
+    def _assign_by_distances(self, distances: Floats) -> Labels:
+        raise NotImplementedError
+
+    def _assign(self, rows: Any) -> Labels:
+        if self.model_ is None:
+            return self._assign_by_distances(rows)
+        return _from_zero(self.model_.predict(rows))
+
+    def _rows(self, X: Any, *, reset: bool) -> Any:
+        if self.metric == "gower" and hasattr(X, "columns"):
+            return as_table(validate_data(self, X, reset=reset, skip_check_array=True))
+        is_finite = "allow-nan" if self.metric == "gower" else True
+        rows = validate_data(
+            self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=is_finite
+        )
+        if self.metric == PRECOMPUTED:
+            check_non_negative(rows, type(self).__name__)
+        return rows
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return whole_number(self.random_state, "random_state", 0, 2**64 - 1)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def row_weights(given: Any, count: int) -> Floats | None:
+    if given is None:
+        return None
+    weights: Floats = check_array(
+        np.full(count, given) if np.isscalar(given) else given,
+        ensure_2d=False,
+        dtype=np.float64,
+        copy=True,
+        input_name="sample_weight",
+    )
+    if weights.shape != (count,):
+        raise InputError(f"sample_weight must have the shape ({count},), not {weights.shape}.")
+    check_non_negative(weights, "sample_weight")
+    if not weights.any():
+        raise InputError("sample_weight must hold a weight above zero.")
+    return weights
+
+
+def _notify_if_distances(rows: Floats) -> None:
+    try:
+        checks.refuse_distance_matrix(rows, "X")
+    except InputError:
+        notify("X looks like a matrix of distances. If it is one, pass metric='precomputed'.")
+
+
+def _from_zero(labels: pl.Series) -> Labels:
+    return labels.fill_null(0).to_numpy().astype(np.int32) - 1

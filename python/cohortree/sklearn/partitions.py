@@ -1,0 +1,213 @@
+"""The estimators that group rows around centers."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from cohortree import _core, runtime
+from cohortree.cluster import Distances
+from cohortree.cluster.arrays import Floats
+from cohortree.cluster.features import Features
+from cohortree.cluster.tables import as_table
+from cohortree.errors import InputError
+from cohortree.partition import Partition, kmeans, kmedians, kmedoids
+from cohortree.partition.model import by_name
+from cohortree.sklearn.base import Clusterer, Labels, Seed, row_weights
+
+
+class _CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+    n_init: int | str
+    max_iter: int | None
+
+    def transform(self, X: Any) -> Floats:
+        """Each row's distance to each center."""
+        check_is_fitted(self, "labels_")
+        return self._to_centers(self._rows(X, reset=False))
+
+    def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the loss of X around the fitted centers, so that more is better."""
+        losses = self._losses(np.asarray(self.transform(X)).min(axis=1))
+        weights = row_weights(sample_weight, len(losses))
+        return -float(losses.sum() if weights is None else losses @ weights)
+
+    def _losses(self, distances: Floats) -> Floats:
+        return distances
+
+    def _to_centers(self, rows: Any) -> Floats:
+        assert self.model_
+        recipe, centers = self.model_.recipe, self.model_.references
+        values = np.ascontiguousarray(recipe.apply(by_name(as_table(rows), recipe)))
+        table = Features(values, recipe, None, None, None, None, False, {}, 0)
+        try:
+            job = runtime.job("Measuring distances")
+            distances = _core.cross_distances(job, values, centers, table.measure())
+        except _core.UndefinedDistanceError as error:
+            row = table.describe(error.args[0])
+            raise InputError(
+                f"There is no {self.metric} distance from {row} to a center."
+            ) from None
+        return distances / recipe.metric.divisor(table.width)
+
+    def _partition(self, data: object, k: int, options: dict[str, Any]) -> Partition:
+        raise NotImplementedError
+
+    def _cluster(self, data: object, options: dict[str, Any]) -> pl.Series:
+        options |= {"starts": None if self.n_init == "auto" else self.n_init}
+        options |= {"max_iter": self.max_iter}
+        try:
+            fit = self._partition(data, self._k, options)
+        except InputError:
+            if not isinstance(data, np.ndarray):
+                raise
+            rows = data if options["weights"] is None else data[options["weights"] > 0]
+            if (distinct := len(np.unique(rows, axis=0))) >= self._k:
+                raise
+            # As scikit-learn does, so that a search over n_clusters goes on.
+            fit = self._partition(data, distinct, options)
+            message = f"X has too few distinct rows for {self._k} clusters, and gave {distinct}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        is_matrix = isinstance(fit.source, Distances)
+        self.model_ = None if is_matrix else fit.model()
+        self.cluster_centers_ = None if is_matrix else fit.centers.to_numpy(writable=True)
+        self.inertia_, self.n_iter_, self._n_features_out = fit.loss, fit.iterations, fit.k
+        return fit.labels
+
+
+class KMeans(_CenterClusterer):
+    """k-means, by `cohortree.kmeans`.
+
+    Args:
+        n_clusters: How many clusters to form.
+        init: "k-means++", "random" (rows drawn at random), an array of centers, or another start
+            of `kmeans`.
+        n_init: How many random starts. "auto" is as in `kmeans`.
+        max_iter: The most iterations of a start. Default: as in `kmeans`.
+        tol: Stop once no center moves more than this share of the least distance between the
+            starting centers. Default: only when none moves.
+        metric: "euclidean", or one that is Euclidean on prepared columns, such as "mahalanobis".
+        random_state: For the random starts.
+
+    Attributes:
+        labels_: Each row's cluster.
+        cluster_centers_: The means.
+        inertia_: The weighted sum of squared distances to them.
+        n_iter_: The iterations of the best start.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: str | ArrayLike = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int | None = None,
+        tol: float | None = None,
+        metric: str = "euclidean",
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.metric = metric
+        self.random_state = random_state
+
+    def _partition(self, data: object, k: int, options: dict[str, Any]) -> Partition:
+        return kmeans(data, k, init=_start(self.init), tol=self.tol, **options)
+
+    def _losses(self, distances: Floats) -> Floats:
+        assert self.model_
+        return distances if self.model_.recipe.metric.kernel == "sqeuclidean" else distances**2
+
+
+class KMedians(_CenterClusterer):
+    """k-medians, by `cohortree.kmedians`. The metric is "cityblock" or "euclidean".
+
+    The other arguments and the attributes are those of `KMeans`, but the centers are medians and
+    `inertia_` sums plain distances.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: str | ArrayLike = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int | None = None,
+        tol: float | None = None,
+        metric: str = "cityblock",
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.metric = metric
+        self.random_state = random_state
+
+    def _partition(self, data: object, k: int, options: dict[str, Any]) -> Partition:
+        return kmedians(data, k, init=_start(self.init), tol=self.tol, **options)
+
+
+class KMedoids(_CenterClusterer):
+    """k-medoids, by `cohortree.kmedoids`.
+
+    Args:
+        n_clusters: How many clusters to form.
+        metric: Any of cohortree's metrics, or "precomputed".
+        n_init: How many random starts. "auto" is as in `kmedoids`.
+        max_iter: The most sweeps over the rows. Default: as in `kmedoids`.
+        sample: With more distinct rows than this, seek the medoids in a sample of this size.
+        random_state: For the starts and the sample.
+
+    Attributes:
+        labels_: Each row's cluster.
+        medoid_indices_: The medoids' positions in X.
+        cluster_centers_: Those rows of X, or None with precomputed distances.
+        inertia_: The weighted sum of distances to them.
+        n_iter_: The sweeps of the best start.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: str = "euclidean",
+        n_init: int | str = "auto",
+        max_iter: int | None = None,
+        sample: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.sample = sample
+        self.random_state = random_state
+
+    def _partition(self, data: object, k: int, options: dict[str, Any]) -> Partition:
+        fit = kmedoids(data, k, sample=self.sample, **options)
+        self.medoid_indices_ = np.array(fit.medoids)
+        return fit
+
+    def _to_centers(self, rows: Any) -> Floats:
+        if self.model_:
+            return super()._to_centers(rows)
+        return np.asarray(rows[:, self.medoid_indices_], np.float64)
+
+    def _assign_by_distances(self, distances: Floats) -> Labels:
+        labels: Labels = self._to_centers(distances).argmin(axis=1).astype(np.int32)
+        return labels
+
+
+def _start(init: object) -> object:
+    """scikit-learn's "random" draws rows. Stata's draws places, and calls this "krandom"."""
+    return "krandom" if isinstance(init, str) and init == "random" else init

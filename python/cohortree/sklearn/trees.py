@@ -1,0 +1,125 @@
+"""The estimators that cut a tree."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cohortree.cluster import Distances, Tree, linkage
+from cohortree.cluster.arguments import real_number
+from cohortree.cluster.arrays import Floats, Places
+from cohortree.errors import InputError
+from cohortree.partition import divide
+from cohortree.sklearn.base import Clusterer, Labels, Seed
+
+
+class _TreeClusterer(Clusterer):
+    rule: str | None
+    tree_: Tree
+
+    @property
+    def children_(self) -> Places:
+        return np.sort(self.tree_.children, axis=1).astype(np.intp)
+
+    @property
+    def distances_(self) -> Floats:
+        return self.tree_.heights
+
+    def _cut(self, tree: Tree, k: int) -> pl.Series:
+        self.tree_, self.n_clusters_, self.n_leaves_ = tree, k, tree.n_leaves
+        is_matrix = isinstance(tree.source, Distances)
+        if is_matrix and self.rule not in (None, "nearest"):
+            raise InputError(f"Precomputed distances take only rule='nearest', not {self.rule!r}.")
+        self.model_ = None if is_matrix else tree.model(k, rule=self.rule, ties="ignore")
+        return tree.cut(k)
+
+    def _assign_by_distances(self, distances: Floats) -> Labels:
+        used = slice(None) if self.tree_.used is None else self.tree_.used
+        labels: Labels = self.labels_[used][distances[:, used].argmin(axis=1)]
+        return labels
+
+
+class AgglomerativeClustering(_TreeClusterer):
+    """Bottom-up clustering, by `cohortree.linkage`.
+
+    Args:
+        n_clusters: How many clusters to form, or None with a `distance_threshold`.
+        metric: Any of cohortree's metrics, or "precomputed".
+        linkage: Any of cohortree's methods, such as "ward", "average" or "flexible".
+        distance_threshold: Make only the merges below this height.
+        beta: For the flexible method.
+        rule: How `predict` places a row; see `Tree.model`. It need not reproduce `labels_`.
+        random_state: Settles ties between equal distances.
+
+    Attributes:
+        labels_: Each row's cluster.
+        n_clusters_: How many clusters were formed.
+        children_: The two nodes of each merge. The leaves are the rows of weight above zero.
+        distances_: The height of each merge.
+        tree_: The whole `Tree`, for plots and other cuts. It holds the rows.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = 2,
+        *,
+        metric: str = "euclidean",
+        linkage: str = "ward",
+        distance_threshold: float | None = None,
+        beta: float | None = None,
+        rule: str | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.linkage = linkage
+        self.distance_threshold = distance_threshold
+        self.beta = beta
+        self.rule = rule
+        self.random_state = random_state
+
+    def _cluster(self, data: object, options: dict[str, Any]) -> pl.Series:
+        if (self.n_clusters is None) == (self.distance_threshold is None):
+            raise InputError(
+                "Give one of n_clusters and distance_threshold, and the other as None."
+            )
+        tree = linkage(data, self.linkage, beta=self.beta, **options)
+        if self.distance_threshold is None:
+            return self._cut(tree, self._k)
+        threshold = real_number(self.distance_threshold, "distance_threshold")
+        made = int((np.maximum.accumulate(tree.heights) < threshold).sum())
+        return self._cut(tree, tree.n_leaves - made)
+
+
+class DivisiveClustering(_TreeClusterer):
+    """Top-down clustering by least variance, by `cohortree.divide`.
+
+    Args:
+        n_clusters: How many clusters to form.
+        metric: "euclidean", or one that is Euclidean on prepared columns, such as "mahalanobis".
+        n_init: How many starts to try for each split. Default: as in `divide`.
+        rule: How `predict` places a row; see `Tree.model`. By default it goes down the splits.
+        random_state: Picks the starts, and settles ties.
+
+    Attributes:
+        labels_: Each row's cluster.
+        tree_: The `Tree`, for plots and other cuts. It holds the rows.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        *,
+        metric: str = "euclidean",
+        n_init: int | None = None,
+        rule: str | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.n_init = n_init
+        self.rule = rule
+        self.random_state = random_state
+
+    def _cluster(self, data: object, options: dict[str, Any]) -> pl.Series:
+        return self._cut(divide(data, self._k, starts=self.n_init, **options), self._k)
