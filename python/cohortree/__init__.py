@@ -19,7 +19,7 @@ from cohortree.runtime import settings, simd_levels
 if TYPE_CHECKING:
     from cohortree.cluster import Distances, Profile, Tree, consistency, distances, linkage, profile
     from cohortree.evidence import Assessment, assess
-    from cohortree.io import read
+    from cohortree.io import read, write
     from cohortree.partition import (
         Agreement,
         Model,
@@ -49,7 +49,7 @@ _LAZY = {
     "scipy": [],
     "cluster": ["Distances", "Profile", "Tree", "consistency", "distances", "linkage", "profile"],
     "evidence": ["Assessment", "assess"],
-    "io": ["read"],
+    "io": ["read", "write"],
     "partition": [
         "Agreement",
         "Model",
@@ -114,6 +114,7 @@ __all__ = [
     "simd_levels",
     "study",
     "twostep",
+    "write",
 ]
 
 

@@ -86,3 +86,11 @@ def test_mixed_cells_are_all_kept(formats, sheet, height):
 def test_zeros_in_transport_files_are_zero(reference_data):
     days = ct.read(reference_data / "nhanes/ALQ.xpt.gz", ["ALQ120Q"]).to_series()
     assert (days.dtype, days.min(), len(days)) == (pl.Int64, 0, 4444)
+
+
+def test_sas_labels_come_from_the_catalog_beside_the_file(formats):
+    with pytest.warns(ct.CohortreeWarning, match=r"test_formats_linux\.sas7bcat"):
+        table = read_labeled(formats / "pyreadstat/test_data_linux.sas7bdat")
+    assert table.frame.rows() == [("ID1", "1", "1"), ("ID2", "2", "2"), ("ID3", "1", "1")]
+    assert table.with_labels()["SEXA"].to_list() == ["Male", "Female", "Male"]
+    assert table.nominal == ("SEXA", "SEXB")

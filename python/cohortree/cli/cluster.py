@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
+from cohortree.cli import reading
 from cohortree.cli import table_options as table
-from cohortree.cli.options import Out, Quiet, Threads
+from cohortree.cli.options import Excel, Membership, Out, Quiet, Threads, export_options
 from cohortree.cli.terminal import running, say, show_table
 
 _TREE, _CUT, _REPORT = "Tree", "Cut", "Report"
@@ -85,15 +86,19 @@ def cluster(
     ] = 0.85,
     matrix: Annotated[
         str | None,
-        table.option(table.READING, "KIND", "FILE is a square matrix: distances or similarities."),
+        table.option(
+            reading.READING, "KIND", "FILE is a square matrix: distances or similarities."
+        ),
     ] = None,
     as_rows: table.AsRows = False,
-    separator: table.Separator = None,
-    decimal: table.Decimal = None,
-    encoding: table.Encoding = None,
-    header_row: table.HeaderRow = None,
-    sheet: table.Sheet = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = None,
+    header_row: reading.HeaderRow = None,
+    sheet: reading.Sheet = None,
     out: Out = None,
+    excel: Excel = False,
+    membership: Membership = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -107,8 +112,9 @@ def cluster(
         from cohortree.cluster.source import read_source
         from cohortree.report.cluster.summary import summary
 
+        exports = export_options(context.params)
         counts = table.cluster_counts(k)
-        source = read_source(file, table.reading_options(given), matrix)
+        source = read_source(file, reading.reading_options(given), matrix)
         options = table.measuring_options(given, source.table)
         options |= {name: given[name] for name in _LINKING if given[name] is not None}
         others = table.column_list(describe, source.table.names)
@@ -118,7 +124,7 @@ def cluster(
         if out:
             from cohortree.report.cluster.outline import cluster_report
 
-            page = cluster_report(result, notices()).save(out, inputs=[file])
+            page = cluster_report(result, notices()).save(out, inputs=[file], **exports)
     if not quiet:
         for line in [*lines, ""]:
             say(line)

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
+from cohortree.cli import reading
 from cohortree.cli import table_options as table
-from cohortree.cli.options import Out, Quiet, Threads
+from cohortree.cli.options import Excel, Out, Quiet, Threads, export_options
 from cohortree.cli.terminal import running, say, show_table
 
 
@@ -30,12 +31,13 @@ def distances(
         bool, typer.Option("--similarities", help="Give similarities, as Stata and SPSS do.")
     ] = False,
     as_rows: table.AsRows = False,
-    separator: table.Separator = None,
-    decimal: table.Decimal = None,
-    encoding: table.Encoding = None,
-    header_row: table.HeaderRow = None,
-    sheet: table.Sheet = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = None,
+    header_row: reading.HeaderRow = None,
+    sheet: reading.Sheet = None,
     out: Out = None,
+    excel: Excel = False,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -48,14 +50,15 @@ def distances(
         from cohortree.cluster.source import read_source
         from cohortree.report.cluster.summary import distances_summary
 
-        source = read_source(file, table.reading_options(context.params))
+        exports = export_options(context.params)
+        source = read_source(file, reading.reading_options(context.params))
         options = table.measuring_options(context.params, source.table)
         result = measure_file(source, options, similarities=similarities)
         lines, header, rows = distances_summary(result)
         if out:
             from cohortree.report.cluster.distances import distances_report
 
-            page = distances_report(result, notices()).save(out, inputs=[file])
+            page = distances_report(result, notices()).save(out, inputs=[file], **exports)
     if not quiet:
         for line in [*lines, ""]:
             say(line)

@@ -6,21 +6,42 @@ from typing import Annotated
 import typer
 
 import cohortree
-from cohortree.cli.options import Dask, Out, Quiet, Replicates, Threads
+from cohortree.cli import reading
+from cohortree.cli.options import (
+    Dask,
+    Excel,
+    Membership,
+    Out,
+    Quiet,
+    Replicates,
+    Threads,
+    export_options,
+)
 from cohortree.cli.terminal import running, say, show_table
 
 
 def study(
+    context: typer.Context,
     plan: Annotated[Path, typer.Argument(metavar="PLAN", help="The study plan, a TOML file.")],
     data: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", show_default="the plan's folder", help="Where the plan's files are."
+            metavar="DIR",
+            show_default="the plan's folder",
+            help="Where the plan's files are; or one file, or -, in their place.",
+            parser=reading.input_file,
         ),
     ] = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = None,
+    header_row: reading.HeaderRow = None,
+    sheet: reading.Sheet = None,
     out: Out = None,
     replicates: Replicates = None,
     dask: Dask = None,
+    excel: Excel = False,
+    membership: Membership = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -30,10 +51,13 @@ def study(
     """
     with running(threads=threads, quiet=quiet):
         from cohortree.executors import dask_executor
+        from cohortree.risk.loading import with_reading
 
+        exports = export_options(context.params)
+        settled = with_reading(plan, reading.reading_options(context.params))
         with dask_executor(dask) as executor:
-            result = cohortree.study(plan, data, replicates=replicates, executor=executor)
-        report = result.save(out) if out else None
+            result = cohortree.study(settled, data, replicates=replicates, executor=executor)
+        report = result.save(out, **exports) if out else None
     if not quiet:
         show_study(result, report)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cohortree.cli import reading
 from cohortree.errors import CohortreeError, CohortreeWarning, InputError, notify
 
 if TYPE_CHECKING:
@@ -21,10 +22,10 @@ def option(panel: str, metavar: str | None, text: str, default: str | None = Non
     )
 
 
-_COLUMNS, _MEASURE, READING = "Columns", "Measure", "Reading the file"
+_COLUMNS, _MEASURE = "Columns", "Measure"
 
 File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A CSV, Excel, Stata, SPSS, SAS or Parquet file.")
+    Path, reading.file_argument("FILE", "A CSV, Excel, Stata, SPSS, SAS or Parquet file.")
 ]
 Columns = Annotated[
     list[str] | None,
@@ -79,21 +80,17 @@ Axis = Annotated[str | None, option(_MEASURE, "WHAT", "Compare the rows or the c
 AsRows = Annotated[
     bool,
     typer.Option(
-        "--as-rows", help="It only looks like a matrix of distances.", rich_help_panel=READING
+        "--as-rows",
+        help="It only looks like a matrix of distances.",
+        rich_help_panel=reading.READING,
     ),
 ]
-Separator = Annotated[str | None, option(READING, "CHAR", "The character between cells.")]
-Decimal = Annotated[str | None, option(READING, "CHAR", "The decimal mark.")]
-Encoding = Annotated[str | None, option(READING, "NAME", "The text's encoding, such as cp1250.")]
-HeaderRow = Annotated[int | None, option(READING, "N", "The row of column names; 0 for none.")]
-Sheet = Annotated[str | None, option(READING, "NAME", "An Excel sheet's name or number.")]
 
-_READER = ("separator", "decimal", "encoding", "header_row", "sheet")
 _PLAIN = ("metric", "p", "r", "row_names", "weights", "missing", "scale", "scale_by", "axis")
 _MOST_COUNTS = 200
 _IN_MESSAGES = "|".join(
     [
-        *_READER,
+        *reading.NAMES,
         *_PLAIN[:1],
         *_PLAIN[3:],
         *("columns", "kinds", "present", "column_weights", "transform", "method", "treat_as"),
@@ -113,14 +110,6 @@ _PYTHON_SPELLINGS = [
     (r"kinds=\{('[^']*'): \['low', 'mid', 'high'\]\}", r"--kinds \1=low,mid,high"),
 ]
 _KEYWORD = re.compile(rf"`({_IN_MESSAGES})`|(?<![\w'])({_IN_MESSAGES})=(?:'(\w+)')?")
-
-
-def reading_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The reader's options among a command's parameters."""
-    options = {name: given[name] for name in _READER if given[name] is not None}
-    if options.get("sheet", "").isdecimal():
-        options["sheet"] = int(options["sheet"])
-    return options
 
 
 def measuring_options(given: Mapping[str, Any], table: "Table") -> dict[str, Any]:

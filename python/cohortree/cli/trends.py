@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 import cohortree
+from cohortree.cli import reading
 from cohortree.cli import table_options as table
-from cohortree.cli.options import Out, Quiet, Threads
+from cohortree.cli.options import Excel, Out, Quiet, Threads, export_options
 from cohortree.cli.table_options import option
 from cohortree.cli.terminal import running, say, show_table
 from cohortree.errors import InputError
@@ -18,7 +19,7 @@ _COLUMNS, _GROUPS, _CLUSTERING = "Columns", "Age groups", "Clustering (with --gr
 _MODEL, _INTERVALS = "Model", "Intervals and tests"
 _CLUSTERING_ONLY = ("min_count", "compress", "max_clusters", "preview")
 _TRENDS_ONLY = ("rate", "se", "age", "compare")
-_NOT_PASSED = ("file", "preview", "nci", "dask", "out", "threads", "quiet")
+_NOT_PASSED = ("file", "preview", "nci", "dask", "out", "excel", "threads", "quiet")
 _MAX_ROWS = 40
 
 
@@ -26,7 +27,7 @@ def trends(
     context: typer.Context,
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="A table, a CDC WONDER export or a SEER*Stat .dic."),
+        reading.file_argument("FILE", "A table, a CDC WONDER export or a SEER*Stat .dic."),
     ],
     x: Annotated[str | None, option(_COLUMNS, "COLUMN", "The years.", "year")] = None,
     rate: Annotated[str | None, option(_COLUMNS, "COLUMN", "The rates to model.")] = None,
@@ -102,14 +103,15 @@ def trends(
     permutations: Annotated[int | None, option(_INTERVALS, "N", "For each test.", "4499")] = None,
     alpha: Annotated[float | None, option(_INTERVALS, "LEVEL", "Of the tests.", "0.05")] = None,
     seed: Annotated[int | None, option(_INTERVALS, "N", "Starts the resamples.", "0")] = None,
-    separator: table.Separator = None,
-    decimal: table.Decimal = None,
-    encoding: table.Encoding = None,
-    header_row: table.HeaderRow = None,
-    sheet: table.Sheet = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = None,
+    header_row: reading.HeaderRow = None,
+    sheet: reading.Sheet = None,
     out: Out = None,
     nci: Annotated[bool, typer.Option("--nci", help="Also write tables in NCI's layout.")] = False,
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
+    excel: Excel = False,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -121,6 +123,7 @@ def trends(
         from cohortree.executors import dask_executor
         from cohortree.report.trends import summary
 
+        exports = export_options(context.params)
         _check_together(context.params)
         arguments = _arguments(context.params)
         if preview:
@@ -131,7 +134,7 @@ def trends(
             with dask_executor(dask) as executor:
                 result = analyze(file, executor=executor, **arguments)
             lines, shown = summary.summary(result)
-            page = result.save(out, nci=nci) if out else None
+            page = result.save(out, nci=nci, **exports) if out else None
     if not quiet:
         for line in [*lines, ""]:
             say(line)
@@ -156,7 +159,7 @@ def _arguments(given: Mapping[str, Any]) -> dict[str, Any]:
         name: value
         for name, value in given.items()
         if name not in _NOT_PASSED and value not in (None, (), [])
-    } | table.reading_options(given)
+    } | reading.reading_options(given)
     for name in arguments.keys() & {"by", "combine", "exclude", "order", "ranges"}:
         arguments[name] = [part for text in given[name] for part in _listed(text)]
     if "ranges" in arguments:

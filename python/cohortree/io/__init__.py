@@ -1,5 +1,6 @@
 """Files to Polars frames, and back."""
 
+from cohortree.io.export import write
 from cohortree.io.folder import output_folder
 from cohortree.io.frames import as_frame
 from cohortree.io.labels import LabeledTable
@@ -18,5 +19,6 @@ __all__ = [
     "output_folder",
     "read",
     "read_labeled",
+    "write",
     "write_csv",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from gzip import GzipFile
 
 import polars as pl
 
@@ -28,7 +29,8 @@ def read(source: Source) -> LabeledTable:
 def _scan(source: Source) -> Iterator[pl.LazyFrame]:
     complaints = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
     with source.open() as file, source.parsing(*complaints):
-        data = file.read() if source.path.suffix.lower() == ".gz" else source.path
+        is_plain = source.path.is_file() and not isinstance(file, GzipFile)
+        data = source.path if is_plain else file.read()
         if source.suffix in (".parquet", ".pq"):
             yield pl.scan_parquet(data, glob=False, hive_partitioning=False)
             return

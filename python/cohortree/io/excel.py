@@ -48,8 +48,10 @@ def _records(source: Source, rows: int | None) -> Records:
 def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> str:
     """The sheet asked for, or else the first visible one that is more than a cover page."""
     names = book.sheet_names
-    if isinstance(source.sheet, int) and 1 <= source.sheet <= len(names):
-        return names[source.sheet - 1]
+    # On the command line, 2 is a position and 2019 is a name.
+    positions = {str(position): name for position, name in enumerate(names, 1)}
+    if str(source.sheet) in positions and source.sheet not in names:
+        return positions[str(source.sheet)]
     if source.sheet is not None:
         return match_columns([str(source.sheet)], names, str(source.path), noun="sheet")[0]
     if len(names) == 1:

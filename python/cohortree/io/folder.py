@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cohortree.errors import FileError
-from cohortree.io.paths import PathLike, as_path, file_errors
+from cohortree.io.paths import PathLike, as_path, file_errors, flush, staged
 
 # Lists what earlier runs wrote, with checksums: nothing else is ever replaced or removed.
 MANIFEST = ".cohortree.json"
@@ -39,11 +39,8 @@ def output_folder(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[P
             work = Path(temporary)
             (work / "new").mkdir()
             (work / "old").mkdir()
-            try:
-                yield work / "new"
-            except FileError as error:
-                # Name the file that the user expects, not its staged copy.
-                raise type(error)(str(error).replace(str(work / "new"), str(folder))) from error
+            with staged(work / "new", folder) as staging:
+                yield staging
             _publish(work, folder, protected)
         undo.pop_all()
 
@@ -61,6 +58,7 @@ def _publish(work: Path, folder: Path, inputs: list[Path]) -> None:
     for name in names:
         if name not in outgoing:
             _require_free(folder / name, inputs)
+        flush(staging / name)
 
     # Listing both runs first lets the next run tidy up after a kill between two renames.
     _write_manifest(earlier | new, work, folder)

@@ -35,10 +35,12 @@ class LabeledTable:
     def with_labels(self) -> pl.DataFrame:
         """The frame with each labeled category as a `pl.Enum` in code order."""
         return self.frame.with_columns(
-            _as_enum(self.frame[name], self.value_labels[name])
-            for name in self.nominal + self.ordinal
-            if name in self.value_labels
+            self.labeled(name) for name in self.nominal + self.ordinal if name in self.value_labels
         )
+
+    def labeled(self, name: str) -> pl.Series:
+        """One column as a `pl.Enum`, in which a code without a label stands for itself."""
+        return _as_enum(self.frame[name], self.value_labels.get(name, {}))
 
 
 def is_category(codes: pl.Series, labels: Mapping[Code, str], level: str) -> bool:

@@ -19,12 +19,12 @@ def match_columns(
     exact = set(names)
     by_folded: dict[str, list[str]] = {}
     for name in names:
-        by_folded.setdefault(_fold(name), []).append(name)
+        by_folded.setdefault(fold(name), []).append(name)
 
     def match(name: str) -> str:
         if not isinstance(name, str):
             raise InputTypeError(f"A {noun} of {where} is named by text, not by {name!r}.")
-        found = [name] if name in exact else by_folded.get(_fold(name), [])
+        found = [name] if name in exact else by_folded.get(fold(name), [])
         if not found:
             hint = suggest(name, names) or f" It has {listed(names)}."
             raise InputError(f"There is no {noun} {name!r} in {where}.{hint}")
@@ -63,5 +63,6 @@ def _tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
+    """The form in which two names that match are equal."""
     return _tidy(name).casefold()

@@ -1,6 +1,7 @@
 """Paths as users give them, and the system's errors as ours."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,9 @@ from pathlib import Path
 from cohortree.errors import CohortreeError, FileError, InputTypeError, MissingFileError
 
 PathLike = str | os.PathLike[str]
+
+STDIN = Path("<stdin>")
+"""The path that stands for standard input."""
 
 
 def as_path(path: PathLike) -> Path:
@@ -29,3 +33,31 @@ def file_errors(action: str, path: Path) -> Iterator[None]:
     except OSError as error:
         kind = MissingFileError if isinstance(error, FileNotFoundError) else FileError
         raise kind(f"Cannot {action} {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def staged(draft: Path, target: Path) -> Iterator[Path]:
+    """Yield the draft. An error names the path that the user expects in its place."""
+    try:
+        yield draft
+    except FileError as error:
+        raise type(error)(str(error).replace(str(draft), str(target))) from error
+
+
+def flush(path: Path) -> None:
+    """Wait until the file is on the disk, so that no power cut can follow its rename with a gap."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield the path of a draft, which takes the target's place if the block succeeds."""
+    with (
+        file_errors("write", target),
+        tempfile.TemporaryDirectory(prefix=".cohortree-draft-", dir=target.parent) as folder,
+        staged(Path(folder) / target.name, target) as draft,
+    ):
+        yield draft
+        flush(draft)
+        draft.replace(target)

@@ -6,15 +6,17 @@ from typing import Protocol, TypedDict, Unpack, cast
 
 import polars as pl
 
+from cohortree.errors import InputError
+from cohortree.io.formats import READERS
 from cohortree.io.labels import LabeledTable
 from cohortree.io.paths import PathLike, as_path, file_errors
-from cohortree.io.source import WORKBOOK_SUFFIXES, Source
+from cohortree.io.source import Source
+from cohortree.io.years import with_years
 
-# Each module is imported on first use. A file with any other ending is delimited text.
-_SUFFIXES = {
-    "statistical": {".xpt", ".xport", ".v8xpt", ".sas7bdat", ".dta", ".sav", ".zsav", ".por"},
-    "columnar": {".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc"},
-    "excel": WORKBOOK_SUFFIXES,
+_UNREADABLE = {
+    ".sas7bcat": "a catalog of labels. Name the .sas7bdat file beside it",
+    ".zip": "a ZIP archive. Unpack it first",
+    ".html": "a web page or XML, whatever its name says. Open it in Excel and save it as .xlsx",
 }
 
 
@@ -77,9 +79,12 @@ def column_names(path: PathLike, **options: Unpack[ReadOptions]) -> list[str]:
 
 def _read(source: Source) -> LabeledTable:
     with file_errors("read", source.path):
-        return _format(source).read(source)
+        return with_years(_format(source).read(source), source)
 
 
 def _format(source: Source) -> _Format:
-    module = next((name for name, ends in _SUFFIXES.items() if source.suffix in ends), "delimited")
+    if source.suffix in _UNREADABLE:
+        raise InputError(f"{source.path} is {_UNREADABLE[source.suffix]}.")
+    # Each module is imported on first use.
+    module = next((name for name, ends in READERS.items() if source.suffix in ends), "delimited")
     return cast(_Format, import_module(f"cohortree.io.{module}"))

@@ -5,14 +5,16 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BufferedIOBase
+from functools import cached_property
+from io import BufferedIOBase, BufferedReader, BytesIO
 from pathlib import Path
 
 from cohortree.errors import CohortreeError, FileError, InputError, InputTypeError
+from cohortree.io.formats import SIGNATURE_BYTES, WORKBOOKS, format_of
 from cohortree.io.names import match_columns
+from cohortree.io.pipes import piped
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
-WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
 
 @dataclass(frozen=True)
@@ -43,18 +45,25 @@ class Source:
                 "".encode(self.encoding)
             except (LookupError, TypeError, ValueError) as error:
                 raise InputError(f"There is no encoding {self.encoding!r}.") from error
+        if not isinstance(self.sheet, str | int | None):
+            raise InputTypeError(f"sheet is a name or a position, not {self.sheet!r}.")
         if not isinstance(self.columns, Iterable | None):
             raise InputTypeError(f"columns must be a list of names, not {self.columns!r}.")
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         """The ending that tells the format, such as ".xpt" for DEMO.XPT.gz."""
-        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+        ending = Path(self.path.name.lower().removesuffix(".gz")).suffix
+        # A named pipe would not give its first bytes twice.
+        if piped(self.path) is None and self.path.is_fifo():
+            return ending
+        with self.open() as file:
+            return format_of(ending, file.read(SIGNATURE_BYTES))
 
     @property
     def is_workbook(self) -> bool:
         """Whether the file is a spreadsheet, which has rows where text has lines."""
-        return self.suffix in WORKBOOK_SUFFIXES
+        return self.suffix in WORKBOOKS
 
     def pick(self, names: list[str]) -> list[str]:
         """The names to read, in the order asked for and once each."""
@@ -67,7 +76,8 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[BufferedIOBase]:
         """The file's bytes, unpacked if it is gzipped."""
-        with self.path.open("rb") as file:
+        data = piped(self.path)
+        with self.path.open("rb") if data is None else BufferedReader(BytesIO(data)) as file:
             if not file.peek(2).startswith(_GZIP_SIGNATURE):
                 yield file
                 return

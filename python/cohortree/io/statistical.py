@@ -1,12 +1,14 @@
 """Stata, SPSS and SAS files, through pyreadstat."""
 
+from collections.abc import Mapping
 from io import BufferedIOBase, BytesIO
 from typing import Any
 
 import polars as pl
 import pyreadstat
 
-from cohortree.errors import InputError
+from cohortree.errors import InputError, notify
+from cohortree.io.catalog import catalogs_beside, format_name
 from cohortree.io.labels import Code, LabeledTable, is_category
 from cohortree.io.numerals import narrowed
 from cohortree.io.source import Source
@@ -16,6 +18,7 @@ from cohortree.io.values import with_nulls
 # The other endings that lead here are those of SAS transport files.
 _READERS: dict[str, Any] = {
     ".sas7bdat": pyreadstat.read_sas7bdat,
+    ".sas7bcat": pyreadstat.read_sas7bcat,
     ".dta": pyreadstat.read_dta,
     ".sav": pyreadstat.read_sav,
     ".zsav": pyreadstat.read_sav,
@@ -38,7 +41,8 @@ def read(source: Source) -> LabeledTable:
     stored, found = _parse(source, BytesIO(data), usecols=names)
     frame = pl.DataFrame(_tidy(stored[name], about) for name in names)
 
-    labels = {column.name: _value_labels(column, found, about) for column in frame}
+    listed = _catalog_labels(source, about) or found.variable_value_labels
+    labels = {c.name: _value_labels(c, listed.get(c.name, {}), about) for c in frame}
     levels = about.variable_measure
     categories = [name for name in names if is_category(frame[name], labels[name], levels[name])]
     return LabeledTable(
@@ -80,7 +84,21 @@ def _tidy(column: pl.Series, about: Any) -> pl.Series:
     return narrowed(with_nulls(column))
 
 
-def _value_labels(column: pl.Series, found: Any, about: Any) -> dict[Code, str]:
+def _catalog_labels(source: Source, about: Any) -> dict[str, Mapping[Code, str]]:
+    used = {name: format_name(text) for name, text in about.original_variable_types.items() if text}
+    labels: dict[str, Mapping[Code, str]] = {}
+    for path in catalogs_beside(source.path) if source.suffix == ".sas7bdat" and used else ():
+        catalog = Source(path, encoding=source.encoding)
+        with catalog.open() as file:
+            sets = _parse(catalog, file)[1].value_labels
+        formats = {format_name(name): labeled for name, labeled in sets.items()}
+        if found := {column: formats[name] for column, name in used.items() if name in formats}:
+            notify(f"The value labels of {source.path} were taken from {path.name}.")
+            labels = found | labels
+    return labels
+
+
+def _value_labels(column: pl.Series, listed: Mapping[Code, str], about: Any) -> dict[Code, str]:
     """The labels of the codes that can occur: not user-missing ones, nor Stata's .a to .z."""
     is_text = column.dtype == pl.String
     if not is_text and not column.dtype.is_numeric():
@@ -88,7 +106,7 @@ def _value_labels(column: pl.Series, found: Any, about: Any) -> dict[Code, str]:
     missing = about.missing_ranges.get(column.name, [])
     labels = {
         int(code) if isinstance(code, float) and code.is_integer() else code: label.strip()
-        for code, label in found.variable_value_labels.get(column.name, {}).items()
+        for code, label in listed.items()
         if isinstance(code, str) == is_text
         and not any(span["lo"] <= code <= span["hi"] for span in missing)
     }

@@ -51,6 +51,12 @@ def as_yes_no(series: pl.Series, where: str) -> pl.Series:
     return _complete(cells, answers, where, "yes or no")
 
 
+def as_years(dates: pl.Series) -> pl.Series | None:
+    """The years, if the dates all fall on one day of the year and so say no more than that."""
+    days = dates.drop_nulls().dt.to_string("%m-%d")
+    return dates.dt.year().cast(pl.Int64) if days.n_unique() == 1 else None
+
+
 def tidy_text(cells: pl.Series, missing: tuple[str, ...] = MISSING) -> pl.Series:
     """Text without padding, with one spelling for accents and spaces, and missing as null."""
     cells = cells.str.strip_chars(_PADDING)

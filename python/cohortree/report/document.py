@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Unpack
 
 import jinja2
 import polars as pl
 from markupsafe import Markup
 
 from cohortree import __version__
-from cohortree.io import output_folder, write_csv
+from cohortree.io import LabeledTable, output_folder, write_csv
 from cohortree.report.blocks import Block, Details, Figure, Section
+from cohortree.report.exports import Exports, write_exports
 from cohortree.runtime import report_progress
 
 PAGE = "report.html"
@@ -27,6 +29,8 @@ class Report:
     subtitle: str
     sections: Sequence[Section]
     tables: Mapping[str, pl.DataFrame]
+    origin: LabeledTable | None = None
+    """The file whose columns begin the table of membership, with its labels."""
 
     @property
     def figures(self) -> list[Figure]:
@@ -36,10 +40,16 @@ class Report:
         """The page. It loads nothing from elsewhere, and is the same for the same results."""
         return _template().render(report=self, version=__version__)
 
-    def save(self, folder: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
+    def save(
+        self,
+        folder: str | os.PathLike[str],
+        inputs: Iterable[Path] = (),
+        **exports: Unpack[Exports],
+    ) -> Path:
         """Write everything or nothing, leaving the `inputs` alone, and give the page's path."""
         with output_folder(folder, inputs=list(inputs)) as staging:
             self.write(staging)
+            write_exports(staging, self.title, self.tables, self.origin, **exports)
         return Path(folder).expanduser() / PAGE
 
     def write(self, staging: Path) -> Path:

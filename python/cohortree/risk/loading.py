@@ -45,6 +45,12 @@ def load_plan(plan: PlanLike) -> Plan:
     return loaded
 
 
+def with_reading(plan: PlanLike, options: Mapping[str, Any]) -> Plan:
+    """The plan with these options of the reader for all its files."""
+    plan = load_plan(plan)
+    return plan.model_copy(update={"data": plan.data.model_copy(update=options)})
+
+
 @contextmanager
 def blaming(key: str) -> Iterator[None]:
     """Report an InputError raised inside the block as a mistake at this key of the plan."""

@@ -91,18 +91,36 @@ class Section(BaseModel):
         return given
 
 
-class Data(Section):
+class Reading(Section):
+    """What settles an ambiguous file: the options of `read`."""
+
+    separator: Annotated[Text, Field(max_length=1)] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: Text | None = None
+    header_row: Annotated[Whole, Field(ge=0)] | None = None
+    sheet: Code | None = None
+
+
+class Data(Reading):
     """Where the people come from, and which of them are eligible."""
 
     files: Names = ()
     key: Text | None = None
     keep: tuple[Text, ...] = ()
+    reading: dict[Text, Reading] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _joinable(self) -> Self:
         if len(self.files) > 1 and self.key is None:
             raise ValueError("several files need a 'key', the column that identifies a person.")
+        for name in self.reading:
+            require_known(name, self.files, "file")
         return self
+
+    def options_for(self, file: str) -> Any:
+        """The reader's options: those for all files, and over them the file's own."""
+        own = self.reading.get(file, Reading()).model_dump(exclude_none=True)
+        return self.model_dump(include=set(Reading.model_fields), exclude_none=True) | own
 
 
 class Exposure(Section):

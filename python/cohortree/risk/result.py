@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
@@ -11,6 +12,9 @@ from cohortree.errors import count
 from cohortree.risk.exposure import Levels
 from cohortree.risk.fitting import Fit
 from cohortree.risk.plan import Plan
+
+if TYPE_CHECKING:
+    from cohortree.report.exports import Exports
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,15 +53,16 @@ class Study:
 
         return findings(self)
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
+    def save(self, folder: str | os.PathLike[str], **exports: Unpack["Exports"]) -> Path:
         """Write `report.html`, a CSV per table and an SVG per figure, and give the report's path.
 
+        `excel=True` adds a workbook, and `membership="dta"` the membership as a Stata file.
         Nothing in the folder changes unless everything is written.
         """
         from cohortree.report.study.outline import study_report
 
         inputs = [*self.files, *filter(None, [self.plan.path])]
-        return study_report(self).save(folder, inputs=inputs)
+        return study_report(self).save(folder, inputs, **exports)
 
     def __repr__(self) -> str:
         settings = self.plan.clustering

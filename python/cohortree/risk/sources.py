@@ -11,6 +11,7 @@ from cohortree import io
 from cohortree.errors import InputError, PlanError, count
 from cohortree.notices import note
 from cohortree.risk import sql
+from cohortree.risk.labels import as_the_plan_speaks
 from cohortree.risk.loading import PlanLike, blaming, load_plan
 from cohortree.risk.plan import Plan
 from cohortree.risk.values import code_text, is_quantity, parse_numbers, whole_if_possible
@@ -28,7 +29,8 @@ def read_people(plan: PlanLike, data: Any = None) -> pl.DataFrame:
     plan = load_plan(plan)
     if files := data_files(plan, data):
         return _join_files(plan, files)
-    table = io.as_frame(data)
+    is_labeled = isinstance(data, io.LabeledTable)
+    table = as_the_plan_speaks(plan, data) if is_labeled else io.as_frame(data)
     key = _key_column(plan, table.columns, "the data")
     used = _used_columns(plan, {"the data": table.columns})["the data"]
     return _keyed(table[list(dict.fromkeys([*key, *used]))], key, "the data")
@@ -51,7 +53,9 @@ def data_files(plan: Plan, data: Any = None) -> dict[str, Path]:
 
 def _join_files(plan: Plan, files: dict[str, Path]) -> pl.DataFrame:
     report_progress("Reading")
-    held = {name: io.column_names(path) for name, path in files.items()}
+    held = {
+        name: io.column_names(path, **plan.data.options_for(name)) for name, path in files.items()
+    }
     keys = {name: _key_column(plan, columns, name) for name, columns in held.items()}
     first, *others = files
     for name in others:
@@ -60,7 +64,8 @@ def _join_files(plan: Plan, files: dict[str, Path]) -> pl.DataFrame:
 
     def read(name: str) -> pl.DataFrame:
         columns = list(dict.fromkeys([*keys[name], *used[name]]))
-        return _keyed(io.read(files[name], columns=columns)[columns], keys[name], name)
+        table = io.read_labeled(files[name], columns, **plan.data.options_for(name))
+        return _keyed(as_the_plan_speaks(plan, table)[columns], keys[name], name)
 
     people = read(first)
     for done, name in enumerate(others, start=1):

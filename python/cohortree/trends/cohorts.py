@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from cohortree.errors import InputError, count
+from cohortree.io.values import as_years
 from cohortree.trends.ages import parse_age
 from cohortree.trends.columns import Columns
 from cohortree.trends.dataset import Dataset, Flags, Floats, Indexes
@@ -141,7 +142,9 @@ def _times(dataset: Dataset, name: str) -> Floats:
     """Dates become years with fractions, and periods such as 2000-2004 their middles."""
     column = dataset.frame[name]
     if column.dtype in (pl.Date, pl.Datetime):
-        if (column.dt.day() == 1).all():
+        if (years := as_years(column)) is not None:
+            x = years.to_numpy()
+        elif (column.dt.day() == 1).all():
             x = (column.dt.year() + (column.dt.month() - 1) / 12).to_numpy()
         else:
             days = 365 + column.dt.is_leap_year().cast(pl.Int32)

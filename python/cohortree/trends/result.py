@@ -152,14 +152,17 @@ class Trends(_Result):
 
         return plot_panels(self, ax)
 
-    def save(self, folder: str | os.PathLike[str], *, nci: bool = False) -> Path:
+    def save(
+        self, folder: str | os.PathLike[str], *, nci: bool = False, excel: bool = False
+    ) -> Path:
         """Write `report.html`, a CSV per table and an SVG per figure, and give the report's path.
 
-        With `nci`, the `nci_tables` are written too. Nothing changes unless everything is written.
+        With `nci`, the `nci_tables` are written too, and with `excel` a workbook of all tables.
+        Nothing changes unless everything is written.
         """
         from cohortree.report.trends.outline import trends_report
 
-        return trends_report(self, nci).save(folder, inputs=self.setup.files)
+        return trends_report(self, nci).save(folder, self.setup.files, excel=excel)
 
     def __repr__(self) -> str:
         fitted = self.cohorts["fitted"].sum()
@@ -226,11 +229,13 @@ class ClusteredTrends(_Result):
 
         return plot_map(self, ax, cohort)
 
-    def save(self, folder: str | os.PathLike[str], *, nci: bool = False) -> Path:
+    def save(
+        self, folder: str | os.PathLike[str], *, nci: bool = False, excel: bool = False
+    ) -> Path:
         """As `Trends.save`."""
         from cohortree.report.trends.outline import clusters_report
 
-        return clusters_report(self, nci).save(folder, inputs=self.setup.files)
+        return clusters_report(self, nci).save(folder, self.setup.files, excel=excel)
 
     def __repr__(self) -> str:
         fitted = self.cohorts["fitted"].sum()

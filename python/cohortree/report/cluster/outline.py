@@ -28,7 +28,8 @@ def cluster_report(analysis: Analysis, notices: Sequence[str]) -> Report:
         tables["columns"] = columns_table(tree.recipe)
     sections.append(methods_section(analysis, tables.get("columns")))
     subtitle = f"{count(tree.n_leaves, tree.unit)}, clustered by {method_name(tree.method)}."
-    return Report(f"Clusters in {analysis.source.path.name}", subtitle, sections, tables)
+    title = f"Clusters in {analysis.source.path.name}"
+    return Report(title, subtitle, sections, tables, origin=analysis.source.table.stored)
 
 
 def clusters_section(analysis: Analysis, notices: Sequence[str]) -> Section:

@@ -1,0 +1,36 @@
+"""Which format a file has: by its ending or, where that says nothing, by its first bytes."""
+
+import re
+
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+# The modules that read them. A file with any other ending is delimited text.
+READERS = {
+    "statistical": {".xpt", ".xport", ".v8xpt", ".sas7bdat", ".dta", ".sav", ".zsav", ".por"},
+    "columnar": {".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc"},
+    "excel": WORKBOOKS,
+}
+SIGNATURE_BYTES = 512
+
+_SIGNATURES = {
+    ".parquet": rb"PAR1\x15",
+    ".arrow": rb"ARROW1\0|\xff{4}",
+    ".sav": rb"\$FL[23]@",
+    ".por": rb".{40}ASCII SPSS PORT FILE",
+    ".dta": rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\0",
+    ".xpt": rb"HEADER RECORD\*{7}LIB",
+    ".sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
+    ".xlsx": rb"PK\x03\x04",
+    ".xls": rb"\xd0\xcf\x11\xe0",
+}
+_MARKUP = re.compile(rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)")
+
+
+def format_of(ending: str, start: bytes) -> str:
+    """The ending that the file ought to have."""
+    # Many websites name their tab-separated downloads .xls.
+    if ending != ".xls" and any(ending in endings for endings in READERS.values()):
+        return ending
+    if _MARKUP.match(start):
+        return ".html"
+    found = (name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.S))
+    return ending if ending in (".zip", ".sas7bcat") else next(found, ".txt")

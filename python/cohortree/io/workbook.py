@@ -1,0 +1,163 @@
+"""Tables as the sheets of an Excel workbook. Text is written as text, never as a formula."""
+
+import math
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+
+from cohortree.errors import TooLargeError, notify
+from cohortree.runtime import report_progress
+
+MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_575, 16_384, 32_767
+
+_MAX_SHEET_NAME = 31
+_LARGEST_WHOLE = 10**15
+_FIRST_YEAR = 1901
+_WIDTHS = (9, 50)
+_SAMPLE_ROWS = 200
+_ROWS_BETWEEN_REPORTS = 5000
+# The date of the archive's own entries. The same tables then give the same bytes.
+_CREATED = datetime(1980, 1, 1)
+_HEADER = {"bold": True, "bg_color": "#EEF1F4", "bottom": 1}
+
+
+def write_sheet(frame: pl.DataFrame, path: Path) -> None:
+    """Write one table as a workbook."""
+    if reason := _too_large(frame):
+        raise TooLargeError(f"Cannot write {path.name}: {reason}. Choose CSV or Parquet.")
+    with _workbook(path) as book:
+        _fill(book, _sheet_name(path.stem), frame)
+
+
+def write_workbook(tables: Mapping[str, pl.DataFrame], path: Path, title: str) -> None:
+    """Write a sheet of contents, and a sheet for each table that Excel can hold."""
+    with _workbook(path) as book:
+        contents = book.add_worksheet("Contents")
+        contents.set_column(0, 0, _MAX_SHEET_NAME)
+        contents.set_column(1, 2, 12, book.add_format({"num_format": "#,##0"}))
+        _write_text(contents, 0, 0, title[:255], book.add_format({"bold": True, "font_size": 14}))
+        contents.write_string(2, 0, "Table", book.add_format(_HEADER))
+        contents.write_row(2, 1, ["Rows", "Columns"], book.add_format(_HEADER | {"align": "right"}))
+        for row, (name, frame) in enumerate(tables.items(), 3):
+            contents.write_row(row, 1, frame.shape)
+            if reason := _too_large(frame):
+                contents.write_string(row, 0, name)
+                contents.write_string(row, 3, f"Only in {name}.csv: {reason}.")
+                notify(f"{name}.csv was left out of {path.name}: {reason}.")
+            else:
+                contents.write_url(row, 0, f"internal:'{_sheet_name(name)}'!A1", string=name)
+                _fill(book, _sheet_name(name), frame)
+
+
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True}
+        book = xlsxwriter.Workbook(path, options)
+        book.set_properties({"created": _CREATED})
+        yield book
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+
+
+def _too_large(frame: pl.DataFrame) -> str | None:
+    if frame.height > MAX_ROWS:
+        return f"it has {frame.height:,} rows, and a sheet holds {MAX_ROWS:,}"
+    if frame.width > MAX_COLUMNS:
+        return f"it has {frame.width:,} columns, and a sheet holds {MAX_COLUMNS:,}"
+    for column in frame.select(pl.selectors.string(include_categorical=True) | pl.selectors.enum()):
+        if (column.cast(pl.String).str.len_chars() > MAX_CHARACTERS).any():
+            return f"a text in {column.name!r} passes a cell's {MAX_CHARACTERS:,} characters"
+    return None
+
+
+def _sheet_name(name: str) -> str:
+    return re.sub(r"[\[\]:*?/\\']", "_", name)[:_MAX_SHEET_NAME]
+
+
+def _fill(book: Any, name: str, frame: pl.DataFrame) -> None:
+    sheet, header = book.add_worksheet(name), book.add_format(_HEADER)
+    frame = pl.DataFrame(map(_storable, frame))
+    writers = [_writer(sheet, column.dtype) for column in frame]
+    for place, column in enumerate(frame):
+        style = book.add_format({"num_format": _number_format(column)})
+        sheet.set_column(place, place, _width(column), style)
+        _write_text(sheet, 0, place, column.name, header)
+    sheet.freeze_panes(1, 1 if frame.width > 8 else 0)
+    if frame.width:
+        sheet.autofilter(0, 0, frame.height, frame.width - 1)
+    for row, values in enumerate(frame.iter_rows(), 1):
+        if not row % _ROWS_BETWEEN_REPORTS:
+            report_progress("Writing Excel", row / frame.height)
+        for place, value in enumerate(values):
+            if value is not None:
+                writers[place](row, place, value)
+
+
+def _storable(column: pl.Series) -> pl.Series:
+    """The column in a type that Excel keeps without loss, which may be text."""
+    if column.dtype.is_integer():
+        is_long = (column.cast(pl.Float64).abs() >= _LARGEST_WHOLE).any()
+        return column.cast(pl.String) if is_long else column
+    if column.dtype.is_numeric():
+        return column.cast(pl.Float64).fill_nan(None)
+    if column.dtype in (pl.Date, pl.Datetime) and not (column.dt.year() < _FIRST_YEAR).any():
+        return column
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    return column if column.dtype == pl.Boolean else column.cast(pl.String)
+
+
+def _writer(sheet: Any, kind: pl.DataType) -> Any:
+    def write_float(row: int, place: int, value: float) -> None:
+        if math.isinf(value):
+            sheet.write_string(row, place, str(value))
+        else:
+            sheet.write_number(row, place, value)
+
+    if kind == pl.String:
+        return lambda row, place, text: _write_text(sheet, row, place, text)
+    if kind.is_numeric():
+        return write_float
+    return sheet.write_boolean if kind == pl.Boolean else sheet.write_datetime
+
+
+def _write_text(sheet: Any, row: int, place: int, text: str, *style: object) -> None:
+    # XlsxWriter would take such a text for the markup of its own rich text.
+    if text.startswith("<r>") and text.endswith("</r>"):
+        sheet.write_rich_string(row, place, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(row, place, text, *style)
+
+
+def _number_format(column: pl.Series) -> str:
+    """How the values show. Each cell keeps all its digits."""
+    if column.dtype in (pl.Date, pl.Datetime):
+        return "yyyy-mm-dd" if column.dtype == pl.Date else "yyyy-mm-dd hh:mm:ss"
+    if column.dtype == pl.String:
+        return "@"
+    if column.dtype.is_integer():
+        return "0"
+    if column.dtype != pl.Float64 or (column == column.round(3)).all():
+        return "General"
+    sizes = column.abs().filter(column != 0)
+    return "0.000" if (sizes >= 0.001).all() else "[=0]0;[>=0.001]0.000;General"
+
+
+def _width(column: pl.Series) -> int:
+    shown = column.head(_SAMPLE_ROWS)
+    shown = shown.round(3) if shown.dtype == pl.Float64 else shown
+    lengths = shown.cast(pl.String).str.len_chars().drop_nulls().to_list()
+    # The header shares its cell with the filter's button.
+    wanted = max([len(column.name) + 4, *(length + 2 for length in lengths)])
+    return int(min(max(wanted, _WIDTHS[0]), _WIDTHS[1]))

@@ -1,0 +1,94 @@
+"""Labeled columns of Stata, SPSS and SAS files, which a plan may speak of by code or by label."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from cohortree.errors import PlanError
+from cohortree.io import LabeledTable
+from cohortree.io.names import fold
+from cohortree.notices import note
+from cohortree.risk import sql
+from cohortree.risk.plan import Code, Plan
+from cohortree.risk.values import as_answers, blank, code_text, is_one_of
+
+_LABELS_SHOWN = 12
+
+
+def as_the_plan_speaks(plan: Plan, table: LabeledTable) -> pl.DataFrame:
+    """Each labeled category as codes if the plan gives codes for it, and otherwise as labels."""
+    categories = [name for name in table.nominal + table.ordinal if name in table.value_labels]
+    return table.frame.with_columns(_spoken(plan, table, name) for name in categories)
+
+
+def _spoken(plan: Plan, table: LabeledTable, name: str) -> pl.Series:
+    codes, labels = table.frame[name], table.labeled(name)
+    absent = [code for key in plan.missing if fold(key) == fold(name) for code in plan.missing[key]]
+    is_absent = is_one_of(codes, absent) | is_one_of(labels, absent)
+    uses = {wants_codes: key for key, wants_codes in _uses(plan, table, name)}
+    if len(uses) > 1:
+        raise PlanError(
+            f"{uses[True]} uses the codes of {name}, and {uses[False]} its labels. "
+            f"Use one or the other: {_legend(table, name, codes)}."
+        )
+    values = blank(codes if True in uses else labels, is_absent)
+    if any(f.is_ordered for n, f in plan.rules.items() if fold(plan.column_of(n)) == fold(name)):
+        note(f"A threshold on {name} is taken on its codes: {_legend(table, name, values)}.")
+    return values
+
+
+def _uses(plan: Plan, table: LabeledTable, name: str) -> Iterator[tuple[str, bool]]:
+    """Each key of the plan that depends on how the column is read, and whether it wants codes."""
+    for key, text in _expressions(plan, name):
+        if fold(name) in map(fold, sql.columns_in(sql.parse(text))):
+            yield from ((key, use) for use in _sql_uses(text, table, name))
+    if fold(name) in map(fold, plan.derive):
+        return
+    for factor_name, factor in plan.rules.items():
+        if fold(plan.column_of(factor_name)) == fold(name):
+            wants_codes = not factor.one_of or _are_codes(factor.one_of, table, name)
+            yield plan.key_of(factor_name), wants_codes
+    if (exposure := plan.exposure) and fold(exposure.column) == fold(name):
+        named = [*(exposure.levels or ()), *exposure.cluster_on, exposure.reference, exposure.focus]
+        if levels := [level for level in named if level is not None]:
+            yield "exposure", _are_codes(levels, table, name)
+
+
+def _expressions(plan: Plan, name: str) -> Iterator[tuple[str, str]]:
+    """The plan's SQL, for as long as the name means the file's column."""
+    for derived, text in plan.derive.items():
+        yield f"derive.{derived}", text
+        if fold(derived) == fold(name):
+            return
+    for text in plan.data.keep:
+        yield "data.keep", text
+
+
+def _sql_uses(text: str, table: LabeledTable, name: str) -> Iterator[bool]:
+    mention = rf"""(?<![\w']){re.escape(name)}(?![\w'])"?\s*"""
+    for found in re.finditer(mention, text, re.IGNORECASE):
+        rest = text[found.end() :]
+        if quoted := re.match(
+            r"(?i)(?:[=!<>]+|(?:NOT\s+)?(?:IN\s*\(|I?LIKE)|WHEN)\s*'(.*?)'", rest
+        ):
+            yield _are_codes([quoted[1]], table, name)
+        elif not re.match(r"(?i)IS\s+(NOT\s+)?NULL", rest):
+            yield True
+
+
+def _are_codes(values: Sequence[Code], table: LabeledTable, name: str) -> bool:
+    """Numbers are codes. So is a text that is stored in the column and is not a label."""
+    labels = table.value_labels[name]
+    stored = {code_text(code) for code in labels} - set(labels.values())
+    if any(isinstance(value, bool) for value in values):
+        return not as_answers(list(labels.values()))
+    return all(not isinstance(value, str) or value in stored for value in values)
+
+
+def _legend(table: LabeledTable, name: str, codes: pl.Series) -> str:
+    held = set(codes.drop_nulls().unique())
+    pairs = [
+        f"{code} = {label}" for code, label in table.value_labels[name].items() if code in held
+    ]
+    return ", ".join(pairs[:_LABELS_SHOWN]) + ", …" * (len(pairs) > _LABELS_SHOWN)
