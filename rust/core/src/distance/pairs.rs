@@ -158,6 +158,17 @@ impl Pairs {
         })
     }
 
+    /// The measure's value for a pair at this squared distance in [`Self::euclidean_coordinates`].
+    pub(crate) fn at_squared_distance(&self, square: f64) -> f64 {
+        match self.term {
+            AnyTerm::Euclidean(terms::Euclidean { unit }) => square.sqrt() * unit,
+            AnyTerm::Squares(terms::Squares { factors, most }) => {
+                (square * factors[0] * factors[1]).min(most)
+            }
+            _ => f64::NAN,
+        }
+    }
+
     /// One distance, with the same bits in either order.
     #[inline]
     pub(crate) fn distance(&self, a: usize, b: usize) -> f64 {

@@ -89,13 +89,14 @@ impl Stages<'_> {
         if source.is_given() && is_last {
             return self.merge_on_matrix(source, points, forest);
         }
-        let is_small = condensed::len(count) <= self.most_stored;
+        let index =
+            if is_last || self.is_weighted(points) { None } else { index_of(context, source)? };
+        let is_small = index.is_none() && condensed::len(count) <= self.most_stored;
         if !source.is_given() && (is_last || (is_small && check_matrix_fits(count).is_ok())) {
             let matrix = context.phase(0.0..0.6, || stored(context, source))?;
             return context.phase(0.6..1.0, || self.merge_stored(matrix, points, forest, is_last));
         }
 
-        let index = if self.is_weighted(points) { None } else { index_of(context, source)? };
         let (index, places) = index.unzip();
         let places = places.unwrap_or_else(|| (0..count as u32).collect());
         // With an index, the points move into its slots, where neighbors are close in memory.

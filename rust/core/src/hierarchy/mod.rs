@@ -25,6 +25,7 @@ mod method;
 mod nearest;
 mod pooling;
 mod rounds;
+mod sets;
 mod shortlist;
 mod single;
 mod stepwise;

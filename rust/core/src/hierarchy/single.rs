@@ -6,6 +6,7 @@
 
 use super::forest::{Forest, Merge};
 use super::nearest::{index_of, list_all_pairs};
+use super::sets::DisjointSets;
 use super::shortlist::{self, Entry, Shortlists};
 use crate::Result;
 use crate::distance::Source;
@@ -13,7 +14,9 @@ use crate::neighbors::{Index, Scope};
 use crate::runtime::Context;
 
 /// One in this many points searches first, to find bounds that make the others' searches short.
-const SCOUT_EVERY: u32 = 32;
+const SCOUT_EVERY: usize = 32;
+
+const SLOTS_PER_TASK: usize = 8192;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct Edge {
@@ -23,199 +26,201 @@ struct Edge {
     slots: [u32; 2],
 }
 
-const NO_EDGE: Edge = Edge { cost: f64::INFINITY, order: u64::MAX, slots: [0, 0] };
+/// What the lists of a component's points say of the ways out of it.
+#[derive(Clone, Copy)]
+struct Exit {
+    cheapest: Edge,
+    /// No edge costs less, listed or not.
+    bound: f64,
+}
+
+impl Exit {
+    const UNKNOWN: Self = Self {
+        cheapest: Edge { cost: f64::INFINITY, order: u64::MAX, slots: [0, 0] },
+        bound: f64::INFINITY,
+    };
+
+    #[inline]
+    fn note(&mut self, forest: &Forest, slot: u32, first: &Entry) {
+        self.bound = self.bound.min(first.cost);
+        if !first.is_floor() && first.cost <= self.cheapest.cost {
+            let order = forest.priority(slot, first.slot);
+            self.offer(Edge { cost: first.cost, order, slots: [slot, first.slot] });
+        }
+    }
+
+    #[inline]
+    fn offer(&mut self, edge: Edge) {
+        if edge < self.cheapest {
+            self.cheapest = edge;
+        }
+    }
+}
 
 /// The merges in order. `points` has the number of each of the source's points.
 pub fn merge_single(context: &Context, source: &Source, points: &[u32]) -> Result<Vec<Merge>> {
     let count = source.count();
     let (index, places) = index_of(context, source)?.unzip();
-    let place = |slot: u32| places.as_ref().map_or(slot, |places| places[slot as usize]) as usize;
-    let mut forest = Forest::new((0..count as u32).map(|slot| points[place(slot)]).collect());
-
+    let mut forest = Forest::new(match places {
+        Some(places) => places.iter().map(|&place| points[place as usize]).collect(),
+        None => points.to_vec(),
+    });
     // In few columns a search is cheap, and little of it is worth keeping.
-    let width = if index.as_ref().is_some_and(|index| index.dims() < 5) { 3 } else { 8 };
+    let width = if index.as_ref().is_some_and(|index| index.dims() < 5) { 4 } else { 8 };
     let mut spanning = Spanning {
+        context,
         forest: &forest,
-        lists: Shortlists::new(count, width, 0.0),
-        sets: DisjointSets::new(count),
+        lists: Shortlists::new(count, width, f64::INFINITY),
         components: (0..count as u32).collect(),
-        cheapest: vec![NO_EDGE; count],
+        exits: vec![Exit::UNKNOWN; count],
         edges: Vec::with_capacity(count - 1),
     };
-    while spanning.edges.len() < count - 1 {
+    while spanning.exits.len() > 1 {
         let done = (spanning.edges.len() as f64 / count as f64).powi(4);
         context.phase(done..(1.0 + done) / 2.0, || match &index {
-            Some(index) => spanning.search(context, index),
-            None => spanning.pass(context, source),
+            Some(index) => spanning.search(index),
+            None => spanning.pass(source),
         })?;
-        loop {
-            let before = count - spanning.edges.len();
-            if spanning.join_proven() * 8 < before || spanning.edges.len() == count - 1 {
-                break;
-            }
-            context.check()?;
-        }
+        spanning.find_exits()?;
+        while spanning.join_proven()? {}
     }
 
     let mut edges = spanning.edges;
     context.sort(&mut edges, |a, b| (a.cost.to_bits(), a.order).cmp(&(b.cost.to_bits(), b.order)));
-    // The index measures in a space of its own, which only ranks pairs as the source does.
-    let costs = context.map(edges.len(), 4096, |at| match (edges[at], &index) {
-        (Edge { slots: [a, b], .. }, Some(_)) => source.distance(place(a), place(b)),
-        (Edge { cost, .. }, None) => cost,
-    })?;
     let mut sets = DisjointSets::new(count);
-    for (edge, cost) in edges.iter().zip(costs) {
-        let [kept, absorbed] = sets.join(edge.slots).expect("a spanning tree has no cycle");
+    for Edge { cost, slots, .. } in edges {
+        let [kept, absorbed] = sets.join(slots).expect("a spanning tree has no cycle");
+        // The index measures in a space of its own, which only ranks pairs as the source does.
+        let cost = index.as_ref().zip(source.pairs()).map_or(cost, |(index, pairs)| {
+            pairs.at_squared_distance(cost * index.unit() * index.unit())
+        });
         forest.merge(kept, absorbed, cost, None);
     }
     Ok(forest.merges)
 }
 
 struct Spanning<'a> {
+    context: &'a Context,
     /// Only for the points' ranks: nothing merges in it yet.
     forest: &'a Forest,
     lists: Shortlists,
-    sets: DisjointSets,
-    /// The slot that stands for each slot's component.
+    /// Each slot's component. They are numbered from 0, without gaps.
     components: Vec<u32>,
-    /// The cheapest edge known to leave each component.
-    cheapest: Vec<Edge>,
+    /// One for each component.
+    exits: Vec<Exit>,
     edges: Vec<Edge>,
 }
 
 impl Spanning<'_> {
-    /// Drops the slot's neighbors that are in its component, and notes the edge to the next.
-    #[inline]
-    fn note_edge(&mut self, slot: u32) {
-        let (component, list) = (self.components[slot as usize], self.lists.of_mut(slot));
-        while self.components.get(list[0].slot as usize) == Some(&component) {
-            shortlist::remove_first(list);
+    /// Drops the neighbors that are in a slot's own component, and sums up what is left.
+    fn find_exits(&mut self) -> Result<()> {
+        let (forest, components, width) = (self.forest, &self.components, self.lists.width);
+        let chunks = self.lists.entries.chunks_mut(SLOTS_PER_TASK * width);
+        let mut tasks: Vec<_> = chunks.map(|lists| (lists, Vec::new())).collect();
+        self.context.for_chunks(&mut tasks, 1, |at, task| {
+            let (lists, runs) = &mut task[0];
+            // Neighboring slots are often in one component.
+            for (list, slot) in lists.chunks_exact_mut(width).zip(at * SLOTS_PER_TASK..) {
+                let component = components[slot];
+                while components.get(list[0].slot as usize) == Some(&component) {
+                    shortlist::remove_first(list);
+                }
+                if runs.last().is_none_or(|&(last, _)| last != component) {
+                    runs.push((component, Exit::UNKNOWN));
+                }
+                let last = runs.len() - 1;
+                runs[last].1.note(forest, slot as u32, &list[0]);
+            }
+        })?;
+        self.exits.fill(Exit::UNKNOWN);
+        for (component, run) in tasks.into_iter().flat_map(|(_, runs)| runs) {
+            let exit = &mut self.exits[component as usize];
+            exit.bound = exit.bound.min(run.bound);
+            exit.offer(run.cheapest);
         }
-        let Entry { cost, slot: other, .. } = list[0];
-        if !list[0].is_floor() && cost <= self.cheapest[component as usize].cost {
-            let order = self.forest.priority(slot, other);
-            let edge = Edge { cost, order, slots: [slot, other] };
-            if edge < self.cheapest[component as usize] {
-                self.cheapest[component as usize] = edge;
+        Ok(())
+    }
+
+    /// Adds each component's cheapest edge where it is proven. Says whether to do so again.
+    fn join_proven(&mut self) -> Result<bool> {
+        let before = self.exits.len();
+        let is_proven = |exit: &&Exit| exit.cheapest.cost <= exit.bound && exit.bound.is_finite();
+        let mut sets = DisjointSets::new(before);
+        // Tied edges can close a cycle. Any of them will do, and the last is left out.
+        for edge in self.exits.iter().filter(is_proven).map(|exit| exit.cheapest) {
+            if sets.join(edge.slots.map(|slot| self.components[slot as usize])).is_some() {
+                self.edges.push(edge);
             }
         }
+        let (numbers, after) = sets.numbers();
+        self.components.iter_mut().for_each(|component| *component = numbers[*component as usize]);
+        self.exits.truncate(after);
+        self.find_exits()?;
+        Ok(after > 1 && 4 * (before - after) > before)
     }
 
-    /// Whether the slot might have an edge cheaper than its component's cheapest.
-    fn is_in_doubt(&self, slot: u32) -> bool {
-        self.lists.first(slot).cost < self.cheapest[self.components[slot as usize] as usize].cost
-    }
-
-    /// Adds each component's cheapest edge where it is proven, and counts those added.
-    fn join_proven(&mut self) -> usize {
-        let slots = 0..self.components.len() as u32;
-        for slot in slots.clone() {
-            if self.is_in_doubt(slot) {
-                self.cheapest[self.components[slot as usize] as usize] = NO_EDGE;
-            }
-        }
-        let mut proven: Vec<Edge> =
-            self.cheapest.iter().copied().filter(|edge| *edge != NO_EDGE).collect();
-        // Tied edges can close a cycle, and this order says which one is left out.
-        proven.sort_unstable_by_key(|edge| edge.order);
-        let before = self.edges.len();
-        self.edges.extend(proven.into_iter().filter(|edge| self.sets.join(edge.slots).is_some()));
-
-        self.components.iter_mut().for_each(|component| *component = self.sets.find(*component));
-        self.cheapest.fill(NO_EDGE);
-        slots.for_each(|slot| self.note_edge(slot));
-        self.edges.len() - before
-    }
-
-    fn pass(&mut self, context: &Context, source: &Source) -> Result<()> {
-        let components = &self.components;
+    fn pass(&mut self, source: &Source) -> Result<()> {
+        let (components, width) = (&self.components, self.lists.width);
         self.lists = list_all_pairs(
-            context,
+            self.context,
             source,
             self.forest,
-            self.lists.width,
+            width,
             #[inline(always)]
             |row, first, costs| {
+                let own = components[row];
                 for (cost, &other) in costs.iter_mut().zip(&components[first..]) {
-                    *cost = if other == components[row] { f64::NAN } else { *cost };
+                    *cost = if other == own { f64::NAN } else { *cost };
                 }
             },
         )?;
-        (0..components.len() as u32).for_each(|slot| self.note_edge(slot));
         Ok(())
     }
 
-    fn search(&mut self, context: &Context, index: &Index) -> Result<()> {
-        let (count, width, is_first) =
-            (self.components.len(), self.lists.width, self.edges.is_empty());
-        // The largest component need not search, since the others will reach it.
-        let roots = (0..count as u32).filter(|&slot| self.components[slot as usize] == slot);
-        let largest = roots.map(|root| self.sets.size(root)).max().filter(|&size| 2 * size > count);
-        let mut found = Shortlists::new(0, width, 0.0);
-        for every in if is_first { &[1][..] } else { &[SCOUT_EVERY, 1] } {
-            let is_wanted = |&slot: &u32| {
-                self.is_in_doubt(slot)
-                    && self.forest.rank(slot).is_multiple_of(*every)
-                    && Some(self.sets.size(self.components[slot as usize])) != largest
-            };
-            let queries: Vec<u32> = (0..count as u32).filter(is_wanted).collect();
-            let limit = |slot: u32| self.cheapest[self.components[slot as usize] as usize].cost;
-            found.entries.clear();
-            for &slot in &queries {
-                found.entries.extend(std::iter::repeat_n(Entry::floor(limit(slot)), width));
-            }
-            let scope = if is_first { Scope::All } else { index.outside(&self.components, &limit) };
-            index.search(
+    fn search(&mut self, index: &Index) -> Result<()> {
+        let (context, forest, components) = (self.context, self.forest, &self.components);
+        let (count, width) = (components.len() as u32, self.lists.width);
+        let offer =
+            |list: &mut _, a, b| shortlist::offer(list, forest, a, b, index.squared_distance(a, b));
+        if self.edges.is_empty() {
+            let slots: Vec<u32> = (0..count).collect();
+            return index.search(
                 context,
-                &scope,
-                &queries,
+                &Scope::All,
+                &slots,
                 width,
-                &mut found.entries,
-                #[inline(always)]
-                |list, a, b| {
-                    shortlist::offer(list, self.forest, a, b, index.squared_distance(a, b));
-                },
-            )?;
+                &mut self.lists.entries,
+                offer,
+            );
+        }
+        let mut sizes = vec![0; self.exits.len()];
+        components.iter().for_each(|&component| sizes[component as usize] += 1);
+        // A component of most of the points need not search, since the others will reach it.
+        let idle = sizes.iter().position(|&size| 2 * size > count);
+        let node_groups = index.node_groups(components);
+        for every in [SCOUT_EVERY, 1] {
+            let limit = |slot: u32| self.exits[components[slot as usize] as usize].cheapest.cost;
+            let is_in_doubt = |&slot: &u32| {
+                self.lists.first(slot).cost < limit(slot)
+                    && Some(components[slot as usize] as usize) != idle
+            };
+            let queries: Vec<u32> = (0..count).step_by(every).filter(is_in_doubt).collect();
+            let floors = queries
+                .iter()
+                .flat_map(|&slot| std::iter::repeat_n(Entry::floor(limit(slot)), width));
+            let mut found = Shortlists { entries: floors.collect(), width };
+            let scope =
+                Scope::Outside { groups: components, node_groups: &node_groups, limit: &limit };
+            index.search(context, &scope, &queries, width, &mut found.entries, offer)?;
             self.lists.replace(&queries, &found);
-            queries.into_iter().for_each(|slot| self.note_edge(slot));
+            for slot in queries {
+                self.exits[components[slot as usize] as usize].note(
+                    forest,
+                    slot,
+                    self.lists.first(slot),
+                );
+            }
         }
         Ok(())
-    }
-}
-
-/// Union-find, by size and with path halving.
-struct DisjointSets {
-    parents: Vec<u32>,
-    sizes: Vec<u32>,
-}
-
-impl DisjointSets {
-    fn new(count: usize) -> Self {
-        Self { parents: (0..count as u32).collect(), sizes: vec![1; count] }
-    }
-
-    fn size(&self, root: u32) -> usize {
-        self.sizes[root as usize] as usize
-    }
-
-    fn find(&mut self, mut member: u32) -> u32 {
-        while self.parents[member as usize] != member {
-            let grandparent = self.parents[self.parents[member as usize] as usize];
-            self.parents[member as usize] = grandparent;
-            member = grandparent;
-        }
-        member
-    }
-
-    /// Returns the root that is kept and the one that is not, or nothing if they were one set.
-    fn join(&mut self, [a, b]: [u32; 2]) -> Option<[u32; 2]> {
-        let (a, b) = (self.find(a), self.find(b));
-        let [kept, absorbed] = if self.size(a) >= self.size(b) { [a, b] } else { [b, a] };
-        (a != b).then(|| {
-            self.parents[absorbed as usize] = kept;
-            self.sizes[kept as usize] += self.sizes[absorbed as usize];
-            [kept, absorbed]
-        })
     }
 }

@@ -9,19 +9,15 @@ pub enum Scope<'a> {
     /// The points outside the query's group, up to a squared distance.
     Outside {
         groups: &'a [u32],
-        /// The group that all of each node's points are in, or `NONE`.
-        node_groups: Vec<u32>,
+        /// From [`Index::node_groups`].
+        node_groups: &'a [u32],
         limit: &'a (dyn Fn(u32) -> f64 + Sync),
     },
 }
 
 impl Index {
-    /// `groups` has a number for each slot, and `limit` gives each query's.
-    pub fn outside<'a>(
-        &self,
-        groups: &'a [u32],
-        limit: &'a (dyn Fn(u32) -> f64 + Sync),
-    ) -> Scope<'a> {
+    /// The group that all of each node's points are in, if there is one, given each slot's.
+    pub fn node_groups(&self, groups: &[u32]) -> Vec<u32> {
         let mut node_groups = vec![NONE; self.nodes.len()];
         let common = |a: u32, b: u32| if a == b { a } else { NONE };
         for (at, node) in self.nodes.iter().enumerate().rev() {
@@ -35,7 +31,7 @@ impl Index {
                 false => common(node_groups[at + 1], node_groups[node.second_child as usize]),
             };
         }
-        Scope::Outside { groups, node_groups, limit }
+        node_groups
     }
 }
 
