@@ -76,3 +76,27 @@ def nhanes():
     table = risk.derive_columns(plan, risk.apply_missing_codes(plan, risk.read_people(plan)))
     tree = risk.cluster_people(risk.code_factors(risk.select_people(plan, table)))
     return tree.source.values.astype(float)
+
+
+def digits():
+    """scikit-learn's copy of the UCI handwritten digits (Alpaydin and Kaynak): 1,797 x 64."""
+    from sklearn.datasets import load_digits
+
+    return load_digits().data
+
+
+def uneven_clusters(rows, columns, seed=0):
+    """Each cluster is half the size of the last, and their spreads differ a thousandfold."""
+    rng = np.random.default_rng(seed)
+    cluster = rng.geometric(0.5, rows).clip(max=12) - 1
+    centers, spreads = rng.normal(0, 10, (12, columns)), 10 ** rng.uniform(-2, 1, (12, 1))
+    return centers[cluster] + spreads[cluster] * rng.normal(size=(rows, columns))
+
+
+def sorted_rows(rows, columns):
+    table = blobs(rows, columns)
+    return table[table[:, 0].argsort()]
+
+
+def column_major_float32(rows, columns):
+    return np.asfortranarray(blobs(rows, columns), dtype=np.float32)

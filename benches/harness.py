@@ -41,6 +41,14 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Elsewhere:
+    """What a peer in another program returns, so that its start-up is not counted."""
+
+    result: Any
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Timing:
     seconds: float
     """The best run."""
@@ -65,19 +73,25 @@ def _measure_here(suite: str, name: str, contender: str, budget: float) -> Timin
     call, data = case.ours if contender == OURS else case.peers[contender], case.data()
 
     before = _reset_peak_memory()
-    result, seconds = _timed(call, data)
-    memory = None if before is None else _memory("VmHWM") - before
+    result, seconds, is_here = _timed(call, data)
+    memory = _memory("VmHWM") - before if before and is_here else None
     digest, times = case.digest(result), [seconds]
     del result
     # A first run also pays for memory that the system has yet to hand over.
-    while sum(times) < budget or (len(times) < 2 and seconds < SLOW):
+    spent = seconds
+    while spent < budget or (len(times) < 2 and seconds < SLOW):
         times.append(_timed(call, data)[1])
+        spent += times[-1]
     return Timing(min(times), memory, digest, case.describe(data) if case.describe else "")
 
 
-def _timed(call: Callable[[Any], Any], data: Any) -> tuple[Any, float]:
+def _timed(call: Callable[[Any], Any], data: Any) -> tuple[Any, float, bool]:
     start = time.perf_counter()
-    return call(data), time.perf_counter() - start
+    result = call(data)
+    seconds = time.perf_counter() - start
+    if isinstance(result, Elsewhere):
+        return result.result, result.seconds, False
+    return result, seconds, True
 
 
 def _reset_peak_memory() -> int | None:

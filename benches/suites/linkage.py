@@ -5,6 +5,7 @@ from functools import partial
 
 import fastcluster
 import numpy as np
+import polars as pl
 import quitefastmst
 from scipy.spatial.distance import pdist
 
@@ -31,6 +32,15 @@ def alike_despite_ties(method):
     return lambda ours, theirs: np.isclose(ours.sum(), theirs.sum(), rtol=0.02)
 
 
+def count_distinct(table):
+    return f"{pl.DataFrame(table).n_unique():,} distinct"
+
+
+def distinct_zero_one():
+    """With no duplicates to collapse, the gain is the kernels' own."""
+    return np.unique(data.zero_one(50_000, 19), axis=0)
+
+
 def peers_of(method, metric, matrix_fits):
     peers = {}
     if matrix_fits:
@@ -54,18 +64,18 @@ def rows(method, title, make, *shape, goal=None, metric="euclidean", tied=False,
         heights,
         alike_despite_ties(method) if tied else close,
         goal,
-        (lambda table: f"{len(np.unique(table, axis=0)):,} distinct") if tied else None,
+        count_distinct if tied else None,
     )
 
 
-def precomputed(method, count):
+def precomputed(method, count, goal=None):
     return Case(
         f"{method}, from a matrix of {count:,} blobs",
         lambda: pdist(data.blobs(count, 10)),
         lambda matrix: linkage(Distances.from_condensed(matrix), method),
         {"fastcluster linkage": partial(fastcluster.linkage, method=method)},
         heights,
-        goal=3,
+        goal=goal,
     )
 
 
@@ -75,6 +85,22 @@ CASES = [
     rows("ward", "blobs", data.blobs, 20_000, 2, goal=40),
     rows("ward", "blobs", data.blobs, 10_000, 128, goal=8),
     rows("ward", "0/1", data.zero_one, 50_000, 19, goal=60, tied=True),
+    rows("ward", "0/1, its distinct rows alone", distinct_zero_one, tied=True),
+    Case(
+        "ward, 1,000,000 x 19, 0/1; the peer has 50,000 of the rows",
+        partial(data.zero_one, 1_000_000, 19),
+        linkage,
+        {
+            "fastcluster linkage_vector": lambda table: fastcluster.linkage_vector(
+                table[:50_000], "ward"
+            )
+        },
+        # Ward's squared heights add up to twice the total sum of squares.
+        lambda tree: (heights(tree) ** 2).mean(),
+        partial(np.isclose, rtol=0.02),
+        goal=2,
+        describe=count_distinct,
+    ),
     rows("ward", "the NHANES people", data.nhanes, goal=10, tied=True),
     rows("average", "blobs", data.blobs, 20_000, 10, goal=25),
     rows("complete", "blobs", data.blobs, 20_000, 10, goal=12),
@@ -85,5 +111,5 @@ CASES = [
     rows("median", "blobs", data.blobs, 20_000, 10, goal=5),
     rows("single", "blobs", data.blobs, 20_000, 10, goal=2),
     rows("single", "blobs", data.blobs, 200_000, 2, goal=2, only="quitefastmst"),
-    *(precomputed(method, 10_000) for method in METHODS),
+    *(precomputed(method, 10_000, goal=3) for method in METHODS),
 ]
