@@ -125,6 +125,8 @@ struct Rounds<'a, C> {
     /// The clusters that wait to be settled. Some may have merged meanwhile.
     unsettled: Vec<u32>,
     is_waiting: Vec<bool>,
+    /// All false, but while claims are being accepted.
+    is_taken: Vec<bool>,
     /// The clusters settled since merges were last looked for.
     claimants: Vec<u32>,
     followers: Followers,
@@ -150,6 +152,7 @@ impl<'a, C: Reducible> Rounds<'a, C> {
             lists,
             unsettled: (0..count as u32).collect(),
             is_waiting: vec![true; count],
+            is_taken: vec![false; count],
             claimants: Vec::new(),
             followers: Followers { first: vec![NONE; count], links: Vec::with_capacity(2 * count) },
             chain: Vec::new(),
@@ -298,25 +301,51 @@ impl<'a, C: Reducible> Rounds<'a, C> {
         Ok(())
     }
 
-    /// Makes every merge that the newly settled clusters allow, and counts them.
-    fn merge_mutual_neighbors(&mut self) -> Result<usize> {
-        // Under ties several clusters can claim one partner. The order says who gets it.
-        let mut claims: Vec<(u64, u32)> = Vec::with_capacity(self.claimants.len());
+    /// The newly settled clusters that can merge with their nearest neighbors, each cluster in one
+    /// pair at most. Under ties several can claim one partner, and the priority says who gets it.
+    fn accept_claims(&mut self) -> Vec<u32> {
+        let mut claims = Vec::with_capacity(self.claimants.len());
         for &slot in self.claimants.iter().filter(|&&slot| self.can_merge(slot)) {
-            claims.push((self.forest.priority(slot, self.lists.first(slot).slot), slot));
+            let other = self.lists.first(slot).slot;
+            claims.push((self.forest.priority(slot, other), [slot, other]));
         }
         self.claimants.clear();
-        claims.sort_unstable_by_key(|claim| claim.0);
+        self.context.sort(&mut claims, Ord::cmp);
+        claims.retain(|(_, pair)| {
+            let is_free = pair.iter().all(|&slot| !self.is_taken[slot as usize]);
+            pair.iter().for_each(|&slot| self.is_taken[slot as usize] |= is_free);
+            is_free
+        });
+        claims
+            .iter()
+            .flat_map(|(_, pair)| pair)
+            .for_each(|&slot| self.is_taken[slot as usize] = false);
+        claims.into_iter().map(|(_, [slot, _])| slot).collect()
+    }
 
-        let first_new = self.forest.next_node();
-        let (mut kept, mut parts) = (Vec::new(), Vec::new());
-        for (_, slot) in claims {
-            if self.forest.node(slot) < first_new && self.is_settled(slot) {
-                let (pair, floor) = self.merge(slot)?;
-                kept.push(pair[0]);
-                parts.push((pair, floor));
-            }
+    /// Makes every merge that the newly settled clusters allow, and counts them.
+    fn merge_mutual_neighbors(&mut self) -> Result<usize> {
+        // The work goes in the order of the slots, which is that of memory. Only the record of the
+        // merges must follow their priority.
+        let mut turns: Vec<(u32, u32)> = self.accept_claims().into_iter().zip(0..).collect();
+        self.context.sort(&mut turns, Ord::cmp);
+        let mut records = vec![([0; 2], 0.0, None); turns.len()];
+        let mut parts = Vec::with_capacity(turns.len());
+        for (slot, turn) in turns {
+            let Entry { cost, slot: other, .. } = *self.lists.first(slot);
+            let size = |slot: u32| (self.clusters.weight(slot), self.forest.rank(slot));
+            let pair = if size(slot) > size(other) { [slot, other] } else { [other, slot] };
+            let floors = [self.lists.floor(pair[0]), self.lists.floor(pair[1])];
+            parts.push((pair, self.clusters.merged_floor(pair, floors, cost)));
+            records[turn as usize] = (pair, cost, self.lists.rival(self.forest, pair, cost));
+            self.clusters.merge(pair[0], pair[1], cost)?;
         }
+        let first_new = self.forest.next_node();
+        for ([kept, absorbed], cost, rival) in records {
+            self.forest.merge(kept, absorbed, cost, rival);
+        }
+
+        let kept: Vec<u32> = parts.iter().map(|(pair, _)| pair[0]).collect();
         for slot in parts.iter().flat_map(|(pair, _)| *pair) {
             let mut link = std::mem::replace(&mut self.followers.first[slot as usize], NONE);
             while let Some(&(follower, next)) = self.followers.links.get(link as usize) {
@@ -335,18 +364,5 @@ impl<'a, C: Reducible> Rounds<'a, C> {
         })?;
         kept.iter().for_each(|&slot| self.wait(slot));
         Ok(kept.len())
-    }
-
-    /// Merges a cluster with its nearest neighbor. Returns the two, kept first, and their floor.
-    fn merge(&mut self, slot: u32) -> Result<([u32; 2], f64)> {
-        let Entry { cost, slot: other, .. } = *self.lists.first(slot);
-        let size = |slot: u32| (self.clusters.weight(slot), self.forest.rank(slot));
-        let pair = if size(slot) > size(other) { [slot, other] } else { [other, slot] };
-        let floors = [self.lists.floor(pair[0]), self.lists.floor(pair[1])];
-        let floor = self.clusters.merged_floor(pair, floors, cost);
-        let rival = self.lists.rival(self.forest, pair, cost);
-        self.forest.merge(pair[0], pair[1], cost, rival);
-        self.clusters.merge(pair[0], pair[1], cost)?;
-        Ok((pair, floor))
     }
 }
