@@ -113,7 +113,7 @@ def test_what_was_left_out_or_assumed_is_named(save, content, notice):
             'a,b\n1,"two\nlines"\n2,5" x\n3,6" y\n',
             {"a": [1, 2, 3], "b": ["two\nlines", '5" x', '6" y']},
         ),
-        ("x^2,^b$,*\n1,5,3\n", {"x^2": [1], "^b$": [5], "*": [3]}),
+        ("x^2,^b$,*\n1,5,3\n", {"x^2": [1], "^b$_": [5], "*_": [3]}),
         ("id\n9007199254740993\n1\n", {"id": [9007199254740993, 1]}),
         ("id\n12345678901234567890123\n1\n", {"id": ["12345678901234567890123", "1"]}),
         ("a,b\nTRUE,yes\nfalse,no\n", {"a": [True, False], "b": ["yes", "no"]}),

@@ -7,6 +7,7 @@ from gzip import GzipFile
 import polars as pl
 
 from cohortree.io.labels import LabeledTable
+from cohortree.io.names import literal_names
 from cohortree.io.source import Source
 from cohortree.io.values import with_nulls
 
@@ -31,11 +32,11 @@ def _scan(source: Source) -> Iterator[pl.LazyFrame]:
     with source.open() as file, source.parsing(*complaints):
         is_plain = source.path.is_file() and not isinstance(file, GzipFile)
         data = source.path if is_plain else file.read()
-        if source.suffix in (".parquet", ".pq"):
-            yield pl.scan_parquet(data, glob=False, hive_partitioning=False)
-            return
         file.seek(0)
-        if file.read(len(_ARROW_FILE_SIGNATURE)) == _ARROW_FILE_SIGNATURE:
-            yield pl.scan_ipc(data, glob=False, hive_partitioning=False)
+        if source.suffix in (".parquet", ".pq"):
+            table = pl.scan_parquet(data, glob=False, hive_partitioning=False)
+        elif file.read(len(_ARROW_FILE_SIGNATURE)) == _ARROW_FILE_SIGNATURE:
+            table = pl.scan_ipc(data, glob=False, hive_partitioning=False)
         else:
-            yield pl.read_ipc_stream(data).lazy()
+            table = pl.read_ipc_stream(data).lazy()
+        yield table.rename(literal_names(table.collect_schema().names()))

@@ -31,8 +31,11 @@ def output_folder(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[P
     protected = [as_path(file) for file in given]
     with file_errors("write to", folder), ExitStack() as undo:
         _make_folder(folder, undo)
-        for abandoned in folder.glob(f"{_WORK_PREFIX}*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
+        abandoned = list(folder.glob(f"{_WORK_PREFIX}*"))
+        for work in abandoned:
+            # After a kill between two renames, it holds earlier results until there are new ones.
+            if not any(work.glob("old/*")):
+                shutil.rmtree(work, ignore_errors=True)
         with tempfile.TemporaryDirectory(
             prefix=_WORK_PREFIX, dir=folder, ignore_cleanup_errors=True
         ) as temporary:
@@ -43,6 +46,8 @@ def output_folder(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[P
                 yield staging
             _publish(work, folder, protected)
         undo.pop_all()
+    for work in abandoned:
+        shutil.rmtree(work, ignore_errors=True)
 
 
 def _publish(work: Path, folder: Path, inputs: list[Path]) -> None:
@@ -63,8 +68,8 @@ def _publish(work: Path, folder: Path, inputs: list[Path]) -> None:
     # Listing both runs first lets the next run tidy up after a kill between two renames.
     _write_manifest(earlier | new, work, folder)
     with ExitStack() as undo:
-        for number, name in enumerate(outgoing):
-            _move(folder / name, work / "old" / str(number), undo, folder / name)
+        for name in outgoing:
+            _move(folder / name, work / "old" / name, undo, folder / name)
         for name in names:
             _move(staging / name, folder / name, undo, folder / name)
         _write_manifest(kept | new, work, folder)

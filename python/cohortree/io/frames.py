@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from cohortree.errors import CohortreeError, InputError, InputTypeError
-from cohortree.io.names import distinct_names
+from cohortree.io.names import distinct_names, literal_names
 from cohortree.io.reader import read
 from cohortree.io.values import without_nan
 
@@ -30,6 +30,8 @@ def as_frame(data: object) -> pl.DataFrame:
         raise
     except _CONVERSION_ERRORS as error:
         raise InputError(f"Cannot make a table of this {type(data).__name__}: {error}") from error
+    if renamed := literal_names(frame.columns):
+        frame = frame.rename(renamed)
     return frame.with_columns(without_nan(column) for column in frame if column.dtype.is_float())
 
 
@@ -74,7 +76,8 @@ def _from_array(array: np.ndarray[Any, Any]) -> pl.DataFrame:
 
 def _from_columns(items: list[tuple[object, Any]]) -> pl.DataFrame:
     given = [str(name) for name, _ in items]
-    names = given if all(given) and len(set(given)) == len(given) else distinct_names(given)
+    are_usable = all(given) and len(set(given)) == len(given) and not literal_names(given)
+    names = given if are_usable else distinct_names(given)
     columns = [_column(name, values) for name, (_, values) in zip(names, items, strict=True)]
     for column in columns:
         if len(column) != len(columns[0]):

@@ -39,7 +39,7 @@ def match_columns(
 
 def distinct_names(header: Iterable[str]) -> list[str]:
     """Names without padding; an empty third one is column_3, and a second "age" is age_2."""
-    cells = [_tidy(cell) for cell in header]
+    cells = [_literal(_tidy(cell)) for cell in header]
     reserved = set(cells)
     names: dict[str, None] = {}
     for position, cell in enumerate(cells, 1):
@@ -52,11 +52,23 @@ def distinct_names(header: Iterable[str]) -> list[str]:
     return list(names)
 
 
+def literal_names(names: list[str]) -> dict[str, str]:
+    """A new name for each that Polars would take for a pattern of names, such as * or ^a$."""
+    if all(_literal(name) == name for name in names):
+        return {}
+    pairs = zip(names, distinct_names(names), strict=True)
+    return {old: new for old, new in pairs if old != new}
+
+
 def listed(names: list[str]) -> str:
     """The first few names, quoted, for a message."""
     shown = ", ".join(map(repr, names[:_NAMES_SHOWN])) or "none"
     hidden = len(names) - _NAMES_SHOWN
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
+
+
+def _literal(name: str) -> str:
+    return f"{name}_" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def _tidy(name: str) -> str:

@@ -1,7 +1,8 @@
 """Reading the columns that a plan uses, and joining its files into one row per person."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -57,20 +58,25 @@ def _join_files(plan: Plan, files: dict[str, Path]) -> pl.DataFrame:
         name: io.column_names(path, **plan.data.options_for(name)) for name, path in files.items()
     }
     keys = {name: _key_column(plan, columns, name) for name, columns in held.items()}
-    first, *others = files
-    for name in others:
+    for name in list(files)[1:]:
         held[name] = [column for column in held[name] if column not in keys[name]]
     used = _used_columns(plan, held)
 
-    def read(name: str) -> pl.DataFrame:
+    def read(done: int, name: str) -> tuple[str, pl.DataFrame]:
+        report_progress("Reading", done / len(files))
         columns = list(dict.fromkeys([*keys[name], *used[name]]))
         table = io.read_labeled(files[name], columns, **plan.data.options_for(name))
-        return _keyed(as_the_plan_speaks(plan, table)[columns], keys[name], name)
+        return name, as_the_plan_speaks(plan, table)[columns]
 
-    people = read(first)
-    for done, name in enumerate(others, start=1):
-        report_progress("Reading", done / len(files))
-        people = _attach(people, read(name), first, name)
+    return join_tables(starmap(read, enumerate(files)), plan.data.key is not None)
+
+
+def join_tables(tables: Iterable[tuple[str, pl.DataFrame]], has_key: bool) -> pl.DataFrame:
+    """Named tables, each with its key first, joined onto the first of them."""
+    checked = ((name, _keyed(t, t.columns[:has_key], name)) for name, t in tables)
+    first, people = next(checked)
+    for name, more in checked:
+        people = _attach(people, more, first, name)
     return people
 
 

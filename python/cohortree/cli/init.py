@@ -1,0 +1,84 @@
+"""`cohortree init`."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cohortree.cli import reading
+from cohortree.cli.options import Quiet
+from cohortree.cli.table_options import speaking_of_options
+from cohortree.cli.terminal import running, say
+from cohortree.errors import FileError, count
+
+if TYPE_CHECKING:
+    from cohortree.risk.starter import Starter
+
+
+def init(
+    context: typer.Context,
+    files: Annotated[
+        list[Path], reading.file_argument("FILE...", "The survey; the first file lists everybody.")
+    ],
+    key: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", show_default="as found", help="What identifies a person."),
+    ] = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = None,
+    header_row: reading.HeaderRow = None,
+    sheet: reading.Sheet = None,
+    out: Annotated[
+        Path, typer.Option(metavar="PLAN", help="The plan to write, or - to print it.")
+    ] = Path("study.toml"),
+    quiet: Quiet = False,
+) -> None:
+    """Write a starter plan for a study, and point out missing codes, identifiers and weights.
+
+    Example: cohortree init interview.csv examination.dta
+    """
+    with running(quiet=quiet), speaking_of_options():
+        from cohortree.io.paths import STDIN, as_path, file_errors, replacing
+        from cohortree.risk.starter import guess_plan
+        from cohortree.risk.starter_text import plan_text
+
+        is_printed = str(out) == "-"
+        plan = Path("study.toml") if is_printed else as_path(out)
+        with file_errors("write", plan):
+            if not is_printed and (plan.exists() or plan.is_symlink()):
+                raise FileError(f"Will not overwrite {plan}. Move it, or name another with --out.")
+        paths = list(map(as_path, files))
+        starter = guess_plan(paths, plan.parent, key, reading.reading_options(context.params))
+        data = ["--data", "FILE"] if STDIN in paths else []
+        command = shlex.join(["cohortree", "study", str(plan), *data, "--out", "results"])
+        text = plan_text(starter, command).encode(errors="replace")
+        if not is_printed:
+            with replacing(plan) as draft:
+                draft.write_bytes(text)
+    if is_printed:
+        typer.echo(text, nl=False)
+    elif not quiet:
+        for line in [*_findings(starter), "", f"Edit {plan}, then run: {command}"]:
+            say(line)
+
+
+def _findings(starter: "Starter") -> Iterator[str]:
+    from cohortree.io.names import listed
+
+    spare = len(starter.rules) - len(starter.chosen)
+    yield (
+        f"{starter.analyzed:,} of {count(starter.people.height, 'person', 'people')} have "
+        f"{count(len(starter.chosen), 'factor')}, each with a guessed rule."
+        + (f" {spare:,} more can be switched on." if spare else "")
+    )
+    if starter.data["key"]:
+        yield f"Key: {starter.data['key']!r}"
+    if starter.missing:
+        yield f"Likely missing codes: in {listed(list(starter.missing))}"
+    for role, names in starter.design.items():
+        yield f"Likely survey {role}: {listed(names)}"
+    for reason, names in starter.set_aside.items():
+        yield f"Set aside as {reason}: {listed(names)}"
