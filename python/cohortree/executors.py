@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from cohortree import __version__
 from cohortree.errors import CohortreeError, InputError, InputTypeError
-from cohortree.runtime import report_progress
+from cohortree.runtime import stage_progress
 
 _Result = TypeVar("_Result")
 
@@ -31,13 +31,15 @@ def gather(
             "A Dask client gives one with client.get_executor()."
         )
     futures = [executor.submit(_call, __version__, function, arguments) for arguments in tasks]
+    report = stage_progress(stage) or (lambda done: None)
     try:
         pending = set(futures)
         while pending:
-            report_progress(stage, 1 - len(pending) / len(futures))
+            report(1 - len(pending) / len(futures))
             done, pending = wait(pending, _POLL_SECONDS, FIRST_COMPLETED)
             for future in done:
                 future.result()
+        report(1.0)
         return [future.result() for future in futures]
     finally:
         for future in futures:

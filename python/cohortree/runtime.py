@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 from cohortree import _core
 from cohortree.errors import InputError
+from cohortree.progress import Indicator
 
 Progress = Callable[[str, float], None]
 """Called with the name of the current stage and the share of it that is done, from 0 to 1."""
@@ -20,7 +22,7 @@ MAX_THREADS = 1024
 class _Settings:
     threads: int | None = None
     simd: str | None = None
-    progress: Progress | None = None
+    progress: Progress | Literal[False] | None = None
 
 
 _DEFAULTS = _Settings()
@@ -29,7 +31,10 @@ _current = ContextVar("settings", default=_DEFAULTS)
 
 @contextmanager
 def settings(
-    *, threads: int | None = None, simd: str | None = None, progress: Progress | None = None
+    *,
+    threads: int | None = None,
+    simd: str | None = None,
+    progress: Progress | Literal[False] | None = None,
 ) -> Iterator[None]:
     """Set how the engine runs inside a `with` block.
 
@@ -37,6 +42,7 @@ def settings(
         threads: How many threads to use. Default: `COHORTREE_THREADS`, or every core.
         simd: One of `simd_levels()`. Default: `COHORTREE_SIMD`, or the widest.
         progress: Called now and then with a stage's name and its share done, from 0 to 1.
+            Default: a bar for slow stages in a notebook or terminal. False shows none.
     """
     outer = _current.get()
     token = _current.set(
@@ -44,7 +50,7 @@ def settings(
             outer,
             threads=outer.threads if threads is None else _thread_count(threads, "threads"),
             simd=simd or outer.simd,
-            progress=progress or outer.progress,
+            progress=outer.progress if progress is None else progress,
         )
     )
     try:
@@ -64,6 +70,13 @@ def report_progress(stage: str, done: float = 0.0) -> None:
         progress(stage, done)
 
 
+def stage_progress(stage: str) -> Callable[[float], None] | None:
+    """What to call with a stage's share done, and with 1 at its end."""
+    if (progress := _current.get().progress) is None:
+        return Indicator(stage)
+    return partial(progress, stage) if progress else None
+
+
 def job(stage: str) -> _core.Job:
     """The current settings, in the form that every long kernel takes."""
     current = _current.get()
@@ -73,7 +86,7 @@ def job(stage: str) -> _core.Job:
     return _core.Job(
         threads,
         current.simd or os.environ.get("COHORTREE_SIMD") or None,
-        partial(current.progress, stage) if current.progress else None,
+        stage_progress(stage),
     )
 
 

@@ -11,12 +11,14 @@ from cohortree.cli.cluster import cluster
 from cohortree.cli.demo import demo
 from cohortree.cli.distances import distances
 from cohortree.cli.init import init
+from cohortree.cli.example import example
 from cohortree.cli.study import study
 from cohortree.cli.trends import trends
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(init)
+app.command()(example)
 app.command()(study)
 app.command()(cluster)
 app.command()(distances)

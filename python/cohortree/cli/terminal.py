@@ -27,7 +27,7 @@ def running(*, threads: int | None = None, quiet: bool = False) -> Iterator[None
         with (
             warnings.catch_warnings(record=True) as caught,
             _progress_bar(shown=sys.stderr.isatty() and not quiet) as progress,
-            settings(threads=threads, progress=progress),
+            settings(threads=threads, progress=progress or False),
         ):
             warnings.simplefilter("always", CohortreeWarning)
             yield

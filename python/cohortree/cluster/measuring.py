@@ -15,6 +15,7 @@ from cohortree.cluster.arrays import (
     Mask,
     ReadOnlyArrays,
     condensed_rows,
+    condensed_subset,
     row_numbers,
     rows_of_condensed,
     square_of,
@@ -26,6 +27,8 @@ from cohortree.cluster.rows import names_of_rows
 from cohortree.errors import InputError, InputTypeError, count
 from cohortree.io.names import distinct_names
 
+_SHOWN = 8
+"""The rows in the corner of the matrix that a notebook shows."""
 PRECOMPUTED = "precomputed"
 """The metric of a matrix that did not say what measured it."""
 
@@ -97,6 +100,15 @@ class Distances(ReadOnlyArrays):
     def __repr__(self) -> str:
         left_out = "" if self.used is None else f" ({len(self.used) - self.n_rows:,} left out)"
         return f"<Distances between {count(self.n_rows, 'row')}{left_out}: {self.metric}>"
+
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        first = np.arange(min(self.n_rows, _SHOWN))
+        corner = Distances(
+            condensed_subset(self.condensed, first), row_names=tuple(self.names[:_SHOWN])
+        )
+        return card(self, corner.to_frame())
 
     @property
     def n_rows(self) -> int:

@@ -68,6 +68,11 @@ class Profile:
         heading = f"{count(len(self.tests), 'column')} in {count(len(self.sizes), 'cluster')}"
         return f"Profile of {heading}\n{shown}"
 
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        return card(self, self.sizes, self.tests)
+
     def consistency(self, agreement: float = AGREEMENT) -> pl.DataFrame:
         """Which yes/no questions each cluster answers with one voice.
 

@@ -201,7 +201,9 @@ def as_table(data: object) -> Table:
     ordered = [getattr(dtype, "ordered", False) for dtype in data.dtypes]
     ordinal = tuple(name for name, flag in zip(frame.columns, ordered, strict=True) if flag)
     table = FrameTable(LabeledTable(frame, ordinal=ordinal), Table.where)
-    if not isinstance(data.index, pandas.RangeIndex):
+    if not (
+        isinstance(data.index, pandas.RangeIndex) and data.index.start == data.index.step - 1 == 0
+    ):
         table.index = data.index.tolist()
     return table
 

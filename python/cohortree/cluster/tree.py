@@ -79,6 +79,16 @@ class Tree(Dendrogram):
             choices.append(count(reversals, "reversal"))
         return f"<Tree of {leaves}: {', '.join(choices)}>"
 
+    def _repr_html_(self) -> str:
+        from cohortree.report import axes
+        from cohortree.report.cluster.dendrogram import ROOM, dendrogram_size, draw_dendrogram
+        from cohortree.report.cluster.view import tree_view
+        from cohortree.report.notebook import Picture, card
+
+        view = tree_view(self, room=ROOM["vertical"])
+        draw, size = partial(draw_dendrogram, view, "vertical"), dendrogram_size(view, "vertical")
+        return card(self, Picture(axes.svg(draw, "dendrogram", size), "Dendrogram"))
+
     @property
     def recipe(self) -> Recipe | None:
         """The columns' kinds, coding and scaling, if the tree came from a table."""

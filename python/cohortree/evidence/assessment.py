@@ -44,6 +44,11 @@ class Assessment:
         lines = [f"Assessment, from {count(self.replicates, 'replicate')}", *self.findings()]
         return "\n  ".join(lines)
 
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        return card(self, self.findings(), self.structure)
+
 
 def assess(
     result: Tree | Partition,

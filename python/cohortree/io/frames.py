@@ -35,6 +35,14 @@ def as_frame(data: object) -> pl.DataFrame:
     return frame.with_columns(without_nan(column) for column in frame if column.dtype.is_float())
 
 
+def with_named_index(data: Any) -> object:
+    """A pandas frame with the named levels of its index as columns. Other data is left as it is."""
+    if not _is_pandas(data, "DataFrame"):
+        return data
+    named = [name for name in data.index.names if name is not None and name not in data.columns]
+    return data.reset_index(named) if named else data
+
+
 def _convert(data: Any) -> pl.DataFrame:
     if isinstance(data, pl.DataFrame):
         return data

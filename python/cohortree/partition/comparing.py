@@ -33,9 +33,17 @@ class Agreement:
         return self.adjusted_rand
 
     def __repr__(self) -> str:
-        shown = self.table if self.cells["second"].n_unique() <= 30 else self.cells
         index = f"adjusted Rand index {self.adjusted_rand:.3f}"
-        return f"Agreement on {count(self.rows, 'row')}: {index}\n{shown}"
+        return f"Agreement on {count(self.rows, 'row')}: {index}\n{self._shown}"
+
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        return card(self, self._shown)
+
+    @property
+    def _shown(self) -> pl.DataFrame:
+        return self.table if self.cells["second"].n_unique() <= 30 else self.cells
 
     @property
     def table(self) -> pl.DataFrame:

@@ -115,6 +115,13 @@ class DividedTree(Tree):
             f"explain {self.explained(clusters):.1%} of the variance>"
         )
 
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        counts = range(1, min(self.k, self.n_distinct) + 1)
+        shares = [self.explained(k) for k in counts]
+        return card(self, pl.DataFrame({"k": counts, "explained": shares}))
+
     @cached_property
     def complete(self) -> Tree:
         """The plain tree, divided down to single rows."""

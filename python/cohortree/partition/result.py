@@ -15,6 +15,7 @@ from cohortree.cluster.measuring import Distances
 from cohortree.cluster.recipe import Recipe
 from cohortree.cluster.rows import in_place
 from cohortree.cluster.statistics import f_tail
+from cohortree.cluster.tree import beside
 from cohortree.errors import InputError, count
 from cohortree.io.paths import PathLike
 from cohortree.partition.model import Model, Rule, Variable, require_predictable
@@ -71,6 +72,12 @@ class Partition(ReadOnlyArrays):
             f"<Partition of {count(len(self.assigned), self.unit)} by {self.method} into "
             f"{count(self.k, 'cluster')} of {sizes}{', ...' * (self.k > 12)}: {'; '.join(notes)}>"
         )
+
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        sizes = pl.DataFrame({"cluster": range(1, self.k + 1), "size": self.sizes})
+        return card(self, beside(sizes, self.centers))
 
     @property
     def k(self) -> int:

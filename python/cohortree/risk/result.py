@@ -73,3 +73,8 @@ class Study:
             f"  {settings.method} clustering, cut at {', '.join(map(str, settings.cuts))}\n"
             f"  tables: {', '.join(self.tables)}"
         )
+
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        return card(self, self.findings(), tables=self.tables)

@@ -31,7 +31,11 @@ def read_people(plan: PlanLike, data: Any = None) -> pl.DataFrame:
     if files := data_files(plan, data):
         return _join_files(plan, files)
     is_labeled = isinstance(data, io.LabeledTable)
-    table = as_the_plan_speaks(plan, data) if is_labeled else io.as_frame(data)
+    table = (
+        as_the_plan_speaks(plan, data)
+        if is_labeled
+        else io.as_frame(io.frames.with_named_index(data))
+    )
     key = _key_column(plan, table.columns, "the data")
     used = _used_columns(plan, {"the data": table.columns})["the data"]
     return _keyed(table[list(dict.fromkeys([*key, *used]))], key, "the data")

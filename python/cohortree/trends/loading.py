@@ -6,6 +6,7 @@ from typing import Unpack
 
 from cohortree.errors import CohortreeWarning, InputError
 from cohortree.io import as_frame, read
+from cohortree.io.frames import with_named_index
 from cohortree.io.paths import PathLike, as_path, file_errors
 from cohortree.io.reader import ReadOptions
 from cohortree.io.source import Source
@@ -17,7 +18,7 @@ def load(data: object, **options: Unpack[ReadOptions]) -> Dataset:
     if isinstance(data, str | os.PathLike):
         dataset = _from_file(data, **options)
     else:
-        dataset = Dataset(as_frame(data))
+        dataset = Dataset(as_frame(with_named_index(data)))
     if dataset.frame.is_empty():
         raise InputError(f"There are no rows in {dataset.where}.")
     return dataset

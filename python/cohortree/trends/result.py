@@ -172,6 +172,11 @@ class Trends(_Result):
             f"tables: {', '.join(self.tables)}"
         )
 
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        return card(self, self.segments, tables=self.tables)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClusteredTrends(_Result):
@@ -243,6 +248,11 @@ class ClusteredTrends(_Result):
             f"ClusteredTrends: {fitted:,} of {count(self.cohorts.height, 'cohort')} clustered\n"
             f"{self.clusters}\ntables: {', '.join(self.tables)}; see also trends"
         )
+
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        return card(self, self.clusters, tables=self.tables)
 
 
 def _spelled(value: object) -> str:

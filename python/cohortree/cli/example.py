@@ -1,0 +1,33 @@
+"""`cohortree example`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from cohortree.cli.options import Quiet
+from cohortree.cli.terminal import running, say
+from cohortree.errors import FileError
+
+_NEXT = {"towns": "cluster towns.csv --k 3", "incidence": "trends incidence.csv --group age"}
+
+
+def example(
+    name: Annotated[Literal["towns", "incidence"], typer.Argument(help="Which table.")],
+    quiet: Quiet = False,
+) -> None:
+    """Write a simulated table to try `cluster` or `trends` on.
+
+    Example: cohortree example towns
+    """
+    path = Path(f"{name}.csv")
+    with running(quiet=quiet):
+        from cohortree import examples, io
+
+        table = getattr(examples, name)()
+        if not path.exists():
+            io.write_csv(table, path)
+        elif not path.is_file() or path.read_bytes() != table.write_csv().encode():
+            raise FileError(f"Will not overwrite {path}. Move it, or run this in another folder.")
+    if not quiet:
+        say(f"Wrote {path}, which is simulated. Try: cohortree {_NEXT[name]} --out results")
