@@ -82,7 +82,7 @@ def test_membership_is_the_input_and_its_cuts(default, towns):
 def test_names_stay_text_everywhere(default):
     folder, _ = default
     page = (folder / "report.html").read_text(encoding="utf-8")
-    assert "<script" not in page
+    assert page.count("<script") == 1
     ids = re.findall(r' id="([^"]*)"', page)
     assert len(ids) == len(set(ids))
     assert "'" + HOSTILE in (folder / "leaves.csv").read_text()

@@ -150,7 +150,7 @@ def test_the_users_text_stays_text(tmp_path):
         factors={n: rule | {"label": text} for (n, rule), text in zip(rules, labels, strict=True)},
     )
     page = Page(study)
-    assert "script" not in {tag for tag, _ in page.elements}
+    assert [tag for tag, _ in page.elements].count("script") == 1
     assert all(label in page.text for label in [*labels, "</svg><b>"])
     study.save(tmp_path)
     assert set(labels) <= set(svg_texts((tmp_path / "profiles_k2.svg").read_bytes()))

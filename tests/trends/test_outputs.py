@@ -88,7 +88,7 @@ def test_the_command_writes_a_report_in_which_text_stays_text(run, tmp_path, arg
     out = tmp_path / "out"
     assert all((out / name).is_file() for name in files.split())
     page = (out / "report.html").read_text(encoding="utf-8")
-    assert "<script>" not in page
+    assert page.count("<script") == 1
     assert ct.read(out / "segments.csv")["site"][0] == f"'{HOSTILE}"
     drawn = "".join(
         t for svg in out.glob("*.svg") for t in ElementTree.parse(svg).getroot().itertext()

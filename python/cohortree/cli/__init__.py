@@ -10,8 +10,8 @@ from cohortree import __version__
 from cohortree.cli.cluster import cluster
 from cohortree.cli.demo import demo
 from cohortree.cli.distances import distances
-from cohortree.cli.init import init
 from cohortree.cli.example import example
+from cohortree.cli.init import init
 from cohortree.cli.study import study
 from cohortree.cli.trends import trends
 

@@ -1,6 +1,6 @@
 """What a report is made of. Every string here is plain text, and is escaped when shown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 
@@ -88,7 +88,20 @@ class Details:
     blocks: Sequence["Block"]
 
 
-Block = Heading | Paragraph | Bullets | Aside | Facts | Code | Table | Figure | Details
+@dataclass(frozen=True)
+class Levels:
+    """The same blocks for each cut of a tree, shown one cut at a time. Print shows them all.
+
+    Attributes:
+        by_count: The blocks for each number of clusters.
+        chosen: The number to show first. Every switch of a page then moves with the others.
+    """
+
+    by_count: Mapping[int, Sequence["Block"]]
+    chosen: int
+
+
+Block = Heading | Paragraph | Bullets | Aside | Facts | Code | Table | Figure | Details | Levels
 
 
 @dataclass(frozen=True)

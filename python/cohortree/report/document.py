@@ -2,9 +2,13 @@
 
 import os
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
@@ -14,7 +18,7 @@ from markupsafe import Markup
 
 from cohortree import __version__
 from cohortree.io import LabeledTable, output_folder, write_csv
-from cohortree.report.blocks import Block, Details, Figure, Section
+from cohortree.report.blocks import Block, Details, Figure, Levels, Section
 from cohortree.report.exports import Exports, write_exports
 from cohortree.runtime import report_progress
 
@@ -69,6 +73,8 @@ def _figures(blocks: Iterable[Block]) -> Iterator[Figure]:
             yield block
         elif isinstance(block, Details):
             yield from _figures(block.blocks)
+        elif isinstance(block, Levels):
+            yield from _figures(chain.from_iterable(block.by_count.values()))
 
 
 def _inline(figure: Figure) -> Markup:
@@ -92,4 +98,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters["inline"] = _inline
     environment.filters["kind"] = lambda block: type(block).__name__
-    return environment.get_template(PAGE)
+    # The page's policy lets only the script with this digest run.
+    script = (files("cohortree.report") / "templates" / "report.js").read_text(encoding="utf-8")
+    digest = b64encode(sha256(script.encode()).digest()).decode()
+    return environment.get_template(PAGE, globals={"script": Markup(script), "digest": digest})

@@ -1,6 +1,6 @@
 """The sections on the clusters: their tree, their descriptions and their profiles."""
 
-from cohortree.report.blocks import Block, Cell, Details, Paragraph, Section, Table
+from cohortree.report.blocks import Block, Cell, Details, Levels, Paragraph, Section, Table
 from cohortree.report.study import lookup
 from cohortree.report.study.heat_map import heat_map
 from cohortree.report.study.lookup import Row
@@ -25,12 +25,7 @@ def clusters_section(study: Study) -> Section:
     blocks: list[Block] = [
         Paragraph(introduction),
         tree_figure(study),
-        _descriptions(study, plan.main_cut),
-    ]
-    blocks += [
-        Details(f"The same at {k} clusters", [_descriptions(study, k)])
-        for k in plan.clustering.cuts
-        if k != plan.main_cut
+        Levels({k: [_descriptions(study, k)] for k in plan.clustering.cuts}, plan.main_cut),
     ]
     return Section("Clusters", blocks)
 
@@ -44,12 +39,13 @@ def profiles_section(study: Study) -> Section:
             "columns that built the clusters, this chi-square is descriptive and tests nothing."
         )
     ]
+    by_count: dict[int, list[Block]] = {}
     for done, k in enumerate(cuts):
         report_progress("Drawing", done / len(cuts))
-        blocks.append(heat_map(study, k))
+        by_count[k] = [heat_map(study, k)]
         if study.tables["profiles"]["mean"].count():
-            blocks.append(Details(f"Raw means at {k} clusters", [_raw_means(study, k)]))
-    return Section("Profiles", blocks)
+            by_count[k].append(Details(f"Raw means at {k} clusters", [_raw_means(study, k)]))
+    return Section("Profiles", [*blocks, Levels(by_count, study.plan.main_cut)])
 
 
 def _descriptions(study: Study, k: int) -> Table:
