@@ -5,7 +5,7 @@ import math
 import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -19,7 +19,12 @@ from cohortree.errors import InputError
 from cohortree.io.paths import PathLike, as_path, file_errors
 from cohortree.partition.model import Model, Rule, Variable
 
+if TYPE_CHECKING:
+    from cohortree.risk.model import StudyModel
+
 FORMAT, VERSION = "cohortree model", 1
+MODEL = "model.json"
+"""The model's name in a folder of results."""
 
 
 @dataclass(frozen=True)
@@ -31,24 +36,25 @@ class _Stored:
     recipe: Recipe
     references: list[list[float | None]]
     clusters: tuple[int, ...]
+    shares: tuple[float, ...]
     sizes: tuple[float, ...]
     boundaries: tuple[int, ...]
     variables: tuple[Variable, ...]
 
 
-def save(model: Model, path: PathLike) -> None:
+def save(model: "Model | StudyModel", path: PathLike) -> None:
     """Write the file whole or not at all."""
     target, text = as_path(path), as_json(model)
     with file_errors("write", target), tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        (draft := Path(folder) / "model.json").write_text(text, encoding="utf-8")
+        (draft := Path(folder) / MODEL).write_text(text, encoding="utf-8")
         draft.replace(target)
 
 
-def load(path: PathLike) -> Model:
+def load(path: PathLike) -> "Model | StudyModel":
     """Read a model that `save` or a command wrote, from its file or from a folder of results."""
     source = as_path(path)
     with file_errors("read", source):
-        source = source / "model.json" if source.is_dir() else source
+        source = source / MODEL if source.is_dir() else source
     with file_errors("read", source), source.open("rb") as file:
         # The start tells a large table, given by mistake, from a model.
         start = file.read(4096)
@@ -69,6 +75,10 @@ def load(path: PathLike) -> Model:
             f"reads version {VERSION}. Upgrade cohortree, or save the model again."
         )
     try:
+        if "study" in document:
+            from cohortree.risk.model import StudyModel
+
+            return StudyModel.restored(document["study"])
         return restored(document.get("model"))
     except ValidationError as error:
         first = error.errors()[0]
@@ -78,8 +88,8 @@ def load(path: PathLike) -> Model:
     raise InputError(f"The model in {source} is damaged. {fault}")
 
 
-def as_json(model: Model) -> str:
-    content = {"model": stored(model)}
+def as_json(model: "Model | StudyModel") -> str:
+    content = {"model": stored(model)} if isinstance(model, Model) else {"study": model.stored()}
     heading = {"format": FORMAT, "version": VERSION, "written_by": f"cohortree {__version__}"}
     return json.dumps(heading | content, allow_nan=False) + "\n"
 
@@ -130,8 +140,11 @@ def _rule_checks(model: Model) -> dict[str, bool]:
     checks = {
         "clusters": len(model.clusters) == count and all(0 <= c < 2**31 for c in model.clusters)
     }
+    checks["shares"] = len(model.shares) > max(model.clusters, default=0) and all(
+        0 <= share <= 1 for share in model.shares
+    )
     takes_gaps = model.recipe.metric.name == "gower" and model.rule != "likelihood"
-    is_usable = np.isfinite(model.references) | (np.isnan(model.references) & takes_gaps)
+    is_usable = (np.abs(model.references) < 1e305) | (np.isnan(model.references) & takes_gaps)
     if model.rule == "likelihood":
         variables = model.variables
         checks["variables"] = len(variables) == columns and all(

@@ -88,3 +88,27 @@ def test_silhouette_edge_cases():
     for none in (-1, None, np.nan):
         widths = ct.silhouette(column(0, 1, 10, 11, -50, 60), [0, 0, 1, 1, none, none])
         assert (widths.mean(), widths.null_count()) == (pytest.approx(0.899749, abs=1e-6), 2)
+
+
+def test_degenerate_scores_rank_the_right_way():
+    def index(name, *values):
+        return ct.indexes(column(*values), [0, 0, 1, 1])[name].item()
+
+    assert (
+        index("calinski_harabasz", 0, 0, 5, 5)
+        == index("calinski_harabasz", 0.1, 0.1, 0.7, 0.7)
+        == np.inf
+    )
+    assert index("davies_bouldin", -1, 1, -2, 2) == np.inf
+    for unit in (1e-9, 1e-200, 1e200):
+        assert index("davies_bouldin", 0, unit, 10 * unit, 11 * unit) == pytest.approx(0.1)
+
+
+def test_an_undefined_score_is_an_empty_cell_with_a_reason():
+    first, middle, last = ct.choose_k(ct.linkage(column(0, 1, 10))).table.to_dicts()
+    assert (first["silhouette"], first["calinski_harabasz"], last["calinski_harabasz"]) == (
+        None,
+    ) * 3
+    assert middle["silhouette"] == pytest.approx((0.9 + 8 / 9) / 3)
+    assert "One cluster" in first["note"]
+    assert "of its own" in last["note"]

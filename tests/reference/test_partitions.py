@@ -1,11 +1,13 @@
 """Partitions against the output of Stata and SPSS."""
 
+import itertools
 import json
 
 import numpy as np
 import pytest
 
 import cohortree as ct
+from cohortree import risk
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
 
@@ -69,3 +71,31 @@ def test_the_recalled_twostep_table(case):
 def test_every_seed_finds_the_best_known_partition_of_iris(case):
     iris = ct.read(case("stata_iris_stop", "iris.csv")[0]).drop("iris").to_numpy()
     assert {round(ct.kmeans(iris, 3, seed=seed).loss, 4) for seed in range(100)} == {78.8514}
+
+
+def test_stata_cluster_stop(case):
+    path, stata = case("stata_iris_stop", "iris.csv")
+    iris = ct.read(path)
+    tree = ct.linkage(iris.drop("iris"), "average", "braycurtis")
+    table = ct.choose_k(tree, references=0).table
+    for found, printed, unit in [
+        (table["calinski_harabasz"][1:], stata["calinski"]["pseudo_f"], 0.01),
+        (table["duda_hart"], stata["duda"]["je2_je1"], 0.0001),
+        (table["pseudo_t2"], stata["duda"]["pseudo_t2"], 0.01),
+    ]:
+        assert found.to_list() == pytest.approx(printed, abs=unit / 2)
+    cross = ct.agreement(tree.cut(3, style="stata"), iris["iris"]).table
+    assert cross[stata["species"]].to_numpy().tolist() == stata["groups3_by_species"]
+
+
+def test_seeds_agree_on_the_divided_tree_of_the_survey(reference_data):
+    plan = risk.load_plan(reference_data / "nhanes" / "study.toml")
+    table = risk.derive_columns(plan, risk.apply_missing_codes(plan, risk.read_people(plan)))
+    cohort = risk.code_factors(risk.select_people(plan, table))
+    people = cohort.indicators[list(cohort.clustering_weights)]
+    assert people.shape == (3895, 19)
+    trees = [ct.divide(people, 36, seed=seed) for seed in range(8)]
+    assert min(tree.explained(36) for tree in trees) >= 0.425
+    for k, least in {3: 0.95, 6: 0.95, 12: 0.95, 24: 0.9, 36: 0.9}.items():
+        for one, other in itertools.combinations(trees, 2):
+            assert ct.agreement(one.cut(k), other.cut(k)).adjusted_rand >= least

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cohortree import __version__
+from cohortree.cli.assign import assign
 from cohortree.cli.cluster import cluster
 from cohortree.cli.demo import demo
 from cohortree.cli.distances import distances
@@ -22,6 +23,7 @@ app.command()(example)
 app.command()(study)
 app.command()(cluster)
 app.command()(distances)
+app.command()(assign)
 app.command()(trends)
 
 

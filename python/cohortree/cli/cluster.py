@@ -1,5 +1,6 @@
 """`cohortree cluster`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,8 +10,11 @@ from cohortree.cli import table_options as table
 from cohortree.cli.options import Excel, Membership, Out, Quiet, Threads, export_options
 from cohortree.cli.terminal import running, say, show_table
 
-_TREE, _CUT, _REPORT = "Tree", "Cut", "Report"
-_LINKING = ("method", "beta", "treat_as", "ties", "seed")
+_TREE, _SEARCH, _CUT, _REPORT = "Method", "Partitions", "Cut", "Report"
+_METHOD = (
+    *("method", "beta", "treat_as", "ties", "seed", "starts", "init", "groups"),
+    *("max_iter", "tol", "sample", "max_k", "criterion"),
+)
 
 
 def cluster(
@@ -21,8 +25,8 @@ def cluster(
         table.option(
             _TREE,
             "NAME",
-            "single, complete, average, weighted, centroid, median, ward, within, flexible "
-            "or diana.",
+            "A tree: single, complete, average, weighted, centroid, median, ward, within, "
+            "flexible, diana or divisive. A partition: kmeans, kmedians, kmedoids or twostep.",
             "ward; average where Ward cannot take the metric",
         ),
     ] = None,
@@ -39,10 +43,48 @@ def cluster(
         str | None, table.option(_TREE, "RULE", "What settles tied merges: hash or spss.", "hash")
     ] = None,
     seed: Annotated[
-        int | None, table.option(_TREE, "N", "Another seed settles ties another way.", "0")
+        int | None, table.option(_TREE, "N", "For ties, and for random starts.", "0")
+    ] = None,
+    starts: Annotated[
+        int | None, table.option(_SEARCH, "N", "How many random starts.", "by the method")
+    ] = None,
+    init: Annotated[
+        str | None,
+        table.option(
+            _SEARCH,
+            "START",
+            "A file of centers; spss; or Stata's krandom, random, prandom, firstk, lastk, "
+            "everykth or segments.",
+            "k-means++",
+        ),
+    ] = None,
+    groups: Annotated[
+        str | None, table.option(_SEARCH, "COLUMN", "Or start from these groups.")
+    ] = None,
+    exclude: Annotated[
+        bool,
+        typer.Option(
+            "--exclude", help="Leave out the rows of firstk or lastk.", rich_help_panel=_SEARCH
+        ),
+    ] = False,
+    max_iter: Annotated[int | None, table.option(_SEARCH, "N", "The most iterations.")] = None,
+    tol: Annotated[
+        float | None, table.option(_SEARCH, "SHARE", "Stop once centers move this little.", "0")
+    ] = None,
+    sample: Annotated[
+        int | None, table.option(_SEARCH, "N", "The most rows that kmedoids searches.", "20000")
+    ] = None,
+    max_k: Annotated[
+        int | None, table.option(_SEARCH, "N", "The most that twostep considers.", "15")
+    ] = None,
+    criterion: Annotated[
+        str | None, table.option(_SEARCH, "NAME", "For twostep: bic or aic.", "bic")
     ] = None,
     k: Annotated[
-        str | None, table.option(_CUT, "COUNTS", "How many clusters: 3, 2-5 or 3,6,12.", "2-6")
+        str | None,
+        table.option(
+            _CUT, "COUNTS", "How many clusters: 3, 2-5, 3,6,12 or auto.", "2-6; auto for partitions"
+        ),
     ] = None,
     height: Annotated[float | None, table.option(_CUT, "N", "Or cut at this height.")] = None,
     min_size: Annotated[
@@ -113,18 +155,24 @@ def cluster(
         from cohortree.report.cluster.summary import summary
 
         exports = export_options(context.params)
-        counts = table.cluster_counts(k)
+        auto = k is not None and k.strip().lower() == "auto"
+        counts = table.cluster_counts(None if auto else k)
         source = read_source(file, reading.reading_options(given), matrix)
         options = table.measuring_options(given, source.table)
-        options |= {name: given[name] for name in _LINKING if given[name] is not None}
+        options |= {name: given[name] for name in _METHOD if given[name] is not None}
+        options |= {"exclude": True} if exclude else {}
+        inputs = [file]
+        if init and (Path(init).suffix or Path(init).is_file()):
+            options["init"] = Path(init)
+            inputs.append(Path(init))
         others = table.column_list(describe, source.table.names)
-        request = Request(counts, height, min_size, cut_ties, style, order, others, agreement)
+        request = Request(counts, height, min_size, cut_ties, style, order, others, agreement, auto)
         result = analyze(source, request, options)
         lines, header, rows = summary(result)
         if out:
             from cohortree.report.cluster.outline import cluster_report
 
-            page = cluster_report(result, notices()).save(out, inputs=[file], **exports)
+            page = cluster_report(result, notices()).save(out, inputs=inputs, **exports)
     if not quiet:
         for line in [*lines, ""]:
             say(line)

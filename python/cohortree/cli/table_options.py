@@ -95,12 +95,14 @@ _IN_MESSAGES = "|".join(
         *_PLAIN[3:],
         *("columns", "kinds", "present", "column_weights", "transform", "method", "treat_as"),
         *("min_size", "k", "height", "style", "order", "describe", "cut_ties"),
+        *("starts", "init", "groups", "max_iter", "tol", "sample", "max_k", "criterion", "beta"),
         *("x", "rate", "se", "count", "population", "by", "age", "standard", "labels", "combine"),
         *("exclude", "min_count", "model", "variance", "zeros", "jump", "ratio", "compare"),
         *("max_joinpoints", "intervals"),
     ]
 )
 _PYTHON_SPELLINGS = [
+    (r"`ties`", "--ties"),
     (r"(?:Pass )?distances as Distances\.from_square\(matrix\)", "Use --matrix distances"),
     (r"Pass similarities as Distances\.from_similarities\(matrix\)", "Use --matrix similarities"),
     (r"as Distances\.from_square\(matrix\)", "with --matrix distances"),
@@ -144,7 +146,7 @@ def cluster_counts(text: str | None) -> list[int]:
         found = re.fullmatch(r"([0-9]{1,9})(?:\s*[-/:]\s*([0-9]{1,9}))?", part)
         span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
         if not span:
-            raise InputError(f"--k takes counts such as 3, 2-5 or 3,6,12, not {text!r}.")
+            raise InputError(f"--k takes counts such as 3, 2-5 or 3,6,12, or auto, not {text!r}.")
         if len(counts) + len(span) > _MOST_COUNTS:
             raise InputError(f"--k takes at most {_MOST_COUNTS} counts.")
         counts += span

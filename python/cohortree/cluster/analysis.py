@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,14 +12,18 @@ import polars as pl
 
 from cohortree.cluster import styles
 from cohortree.cluster.arguments import one_of
-from cohortree.cluster.linking import linkage
 from cohortree.cluster.profiles import AGREEMENT, Profile, profile
 from cohortree.cluster.recipe import Recipe
+from cohortree.cluster.rows import row_index
 from cohortree.cluster.source import Source
 from cohortree.cluster.tree import Tree, beside
 from cohortree.errors import CohortreeWarning, InputError
+from cohortree.partition import Choice, DividedTree, Model, Partition, choose_k
+from cohortree.partition.methods import PARTITIONS, fit, parse_method, require_options
 
 DEFAULT_COUNTS = range(2, 7)
+
+_Found = tuple[Tree | Partition, pl.DataFrame, pl.Series, Choice | None]
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Request:
     Attributes:
         counts: The numbers of clusters to cut into. Default: `DEFAULT_COUNTS`.
         describe: Further columns to compare the clusters on.
+        auto: Whether `choose_k` is to say how many clusters.
     """
 
     counts: Sequence[int] = ()
@@ -38,6 +44,7 @@ class Request:
     order: str | None = None
     describe: Sequence[str] = ()
     agreement: float = AGREEMENT
+    auto: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +52,29 @@ class Analysis:
     """A file's clusters.
 
     Attributes:
+        result: The tree, or else the partition that `labels` are of.
         cuts: Each row's cluster at each cut, in columns such as `k3`.
         labels: The one of those cuts that is drawn and profiled.
         profile: How its clusters differ, if they are rows of a table.
+        choice: The comparison of numbers of clusters, if one was made.
     """
 
     source: Source
     request: Request
-    tree: Tree
+    result: Tree | Partition
     cuts: pl.DataFrame
     labels: pl.Series
     profile: Profile | None
+    choice: Choice | None = None
+
+    @property
+    def tree(self) -> Tree:
+        assert isinstance(self.result, Tree)
+        return self.result
+
+    @property
+    def n_clustered(self) -> int:
+        return self.labels.count()
 
     @property
     def k(self) -> int:
@@ -63,12 +82,29 @@ class Analysis:
 
     def membership(self) -> pl.DataFrame:
         """The cuts beside the input's rows, or else beside the names of what was clustered."""
-        return beside(self.source.table.frame if self.profile else self.tree.index(), self.cuts)
+        if self.profile:
+            return beside(self.source.table.frame, self.cuts)
+        return beside(row_index(self.result.row_names, self.cuts.height), self.cuts)
+
+    def model(self) -> Model | None:
+        """What gives new rows a cluster of `labels`, if anything can."""
+        result, request = self.result, self.request
+        with warnings.catch_warnings(), suppress(InputError):
+            warnings.simplefilter("ignore", CohortreeWarning)
+            if isinstance(result, Partition):
+                return result.model()
+            where = (
+                {"k": int(self.labels.name[1:])}
+                if request.height is None
+                else {"height": request.height}
+            )
+            return result.model(**where, **_cut_options(request))
+        return None
 
     @cached_property
     def sizes(self) -> pl.DataFrame:
         """How many rows each cluster of each cut has, and their total weight if any."""
-        weights = self.tree.weights
+        weights = self.result.weights
         totals = [pl.len().alias("rows"), *([] if weights is None else [pl.sum("weight")])]
         return pl.concat(
             pl.DataFrame({"cluster": cut.drop_nulls(), "weight": weights})
@@ -81,24 +117,58 @@ class Analysis:
 
 
 def analyze(source: Source, request: Request, options: Mapping[str, Any]) -> Analysis:
-    """Cluster a file, given the `options` of `linkage`. Numeric columns become z-scores."""
-    if request.counts and request.height is not None:
-        raise InputError("Give either `k` or `height`, not both.")
-    if styles.parse_style(request.style) and request.order:
-        raise InputError("A `style` has a leaf order of its own; drop `order`.")
+    """Cluster a file, given the method and its `options`. Numeric columns become z-scores."""
     given: dict[str, Any] = {"scale": None if source.matrix else "auto", **options}
-    tree = linkage(source.data(), **given)
-    if request.order:
-        tree = tree.reordered(one_of(request.order, "order", ["optimal"]))
-    cuts = _cuts(tree, request)
-    labels = max(cuts, key=lambda cut: _clearance(tree, cut, request))
-    is_of_rows = tree.recipe and tree.unit == "row"
+    method = parse_method(given.pop("method")) if "method" in given else None
+    require_options(method, given)
+    if method in PARTITIONS:
+        result, cuts, labels, choice = _partitioned(source, request, method, given)
+    else:
+        result, cuts, labels, choice = _linked(source, request, method, given)
+    is_of_rows = result.recipe and result.unit == "row"
     if request.describe and not is_of_rows:
         raise InputError("`describe` is for clusters of a table's rows.")
     found = None
-    if tree.recipe and is_of_rows:
-        found = profile_clusters(source, tree.recipe, labels, request.describe, options)
-    return Analysis(source, request, tree, cuts, labels, found)
+    if result.recipe and is_of_rows:
+        found = profile_clusters(source, result.recipe, labels, request.describe, options)
+    return Analysis(source, request, result, cuts, labels, found, choice)
+
+
+def _linked(
+    source: Source, request: Request, method: str | None, options: dict[str, Any]
+) -> _Found:
+    if (request.counts or request.auto) and request.height is not None:
+        raise InputError("Give either `k` or `height`, not both.")
+    if styles.parse_style(request.style) and request.order:
+        raise InputError("A `style` has a leaf order of its own; drop `order`.")
+    if request.auto and request.min_size is not None:
+        raise InputError("--k auto compares whole cuts; drop `min_size`, or give `k`.")
+    tree = fit(source.data(), method, max(request.counts, default=None), options)
+    assert isinstance(tree, Tree)
+    choice = choose_k(tree, seed=tree.seed) if request.auto else None
+    if request.order:
+        tree = tree.reordered(one_of(request.order, "order", ["optimal"]))
+    cuts = _cuts(tree, replace(request, counts=[choice.k]) if choice else request)
+    return tree, cuts, max(cuts, key=lambda cut: _clearance(tree, cut, request)), choice
+
+
+def _partitioned(source: Source, request: Request, method: str, options: dict[str, Any]) -> _Found:
+    for name in ("height", "min_size", "style", "order", "cut_ties"):
+        if getattr(request, name) != getattr(Request, name):
+            raise InputError(f"`{name}` is for a tree, which {method} does not make.")
+    data, counts, choice = source.data(), request.counts, None
+    sets_its_own = (
+        method == "twostep" or "groups" in options or not isinstance(options.get("init", ""), str)
+    )
+    if len(counts) > 1 or not (counts or sets_its_own):
+        first = fit(data, method, min(counts, default=1), options)
+        choice = choose_k(first, counts or None, seed=options.get("seed", 0))
+        counts = counts or [choice.k]
+    wanted: Sequence[int | None] = counts or [None]
+    fits = [PARTITIONS[method](data, k, **options) for k in wanted]
+    result = next((each for each in fits if choice and each.k == choice.best), fits[0])
+    cuts = pl.DataFrame({f"k{each.k}": each.labels for each in fits})
+    return result, cuts, cuts[f"k{result.k}"], choice
 
 
 def profile_clusters(
@@ -129,14 +199,19 @@ def profile_clusters(
         )
 
 
+def _cut_options(request: Request) -> dict[str, Any]:
+    return {"min_size": request.min_size, "style": request.style, "ties": request.cut_ties}
+
+
 def _cuts(tree: Tree, request: Request) -> pl.DataFrame:
-    how: dict[str, Any] = {"min_size": request.min_size, "style": request.style}
-    how["ties"] = request.cut_ties
+    how = _cut_options(request)
     if request.height is not None:
         return pl.DataFrame(tree.cut(height=request.height, **how))
     counts = request.counts
     if not counts:
-        most = min(tree.n_distinct, tree.most_clusters(request.min_size))
+        most = tree.n_distinct
+        if request.min_size is not None:
+            most = min(most, tree.most_clusters(request.min_size))
         counts = [k for k in DEFAULT_COUNTS if k <= most] or [1]
     cuts = pl.DataFrame(tree.cut(counts, **how))
     if not cuts.width:
@@ -152,7 +227,9 @@ def _clearance(tree: Tree, cut: pl.Series, request: Request) -> float:
     """The share of the next merge's height by which it clears the last merge that the cut keeps."""
     if request.height is not None or (k := _count(cut)) < 2:
         return 0.0
-    kept = tree.n_leaves - tree.parts(k, None, request.min_size)
-    below, above = np.max(tree.heights[:kept], initial=0), tree.heights[kept]
+    parts = tree.parts(k, None, request.min_size)
+    is_in_top = isinstance(tree, DividedTree) and parts < tree.top.tree.n_leaves
+    heights = tree.top.tree.heights if isinstance(tree, DividedTree) and is_in_top else tree.heights
+    below, above = np.max(heights[: 1 - parts], initial=0), heights[1 - parts]
     # Rows that are merely distinct from each other clear a height of 0, but are no clusters.
     return float(1 - below / above) if below > 0 and above > 0 else 0.0

@@ -53,6 +53,11 @@ def in_place(values: NDArray[Any], used: Mask | None) -> pl.Series:
     return pl.Series(full).scatter(np.flatnonzero(~used), None)
 
 
+def row_index(names: Sequence[str] | None, rows: int) -> pl.DataFrame:
+    """The number of each row, and its name if it has one."""
+    return pl.DataFrame({"row": np.arange(1, rows + 1)} | ({"name": names} if names else {}))
+
+
 def usable_rows(
     values: Values, names: Sequence[str], weights: Floats | None, missing: str, where: str
 ) -> Mask | None:

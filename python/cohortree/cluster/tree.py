@@ -18,7 +18,7 @@ from cohortree.cluster.features import Features
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.pairs import condensed_distances
 from cohortree.cluster.recipe import Recipe
-from cohortree.cluster.rows import in_place, names_of_rows
+from cohortree.cluster.rows import in_place, names_of_rows, row_index
 from cohortree.cluster.tables import FrameTable, as_table
 from cohortree.errors import InputError, count
 from cohortree.io import as_frame
@@ -182,8 +182,7 @@ class Tree(Dendrogram):
     def index(self) -> pl.DataFrame:
         """The number of each row of the input, and its name if it has one."""
         length = self.n_leaves if self.used is None else len(self.used)
-        names = {"name": self.row_names} if self.row_names else {}
-        return pl.DataFrame({"row": np.arange(1, length + 1)} | names)
+        return row_index(self.row_names, length)
 
     def most_clusters(self, min_size: float | None = None) -> int:
         """The largest `k` that a cut with this `min_size` can have."""

@@ -9,6 +9,7 @@ from cohortree.cluster.arguments import whole_number
 from cohortree.cluster.arrays import Places, row_numbers
 from cohortree.cluster.features import Features, TableOptions
 from cohortree.cluster.measuring import Distances
+from cohortree.cluster.rows import in_place
 from cohortree.cluster.tables import FrameTable, Table, as_table
 from cohortree.errors import count, notify
 from cohortree.partition.inputs import Measured, measured, parse_k, parse_seed, parse_starts
@@ -74,13 +75,21 @@ def kmedoids(
         )
     source, rows = points.source, points.positions(found["rows"])
     places = row_numbers(source.used, points.count)[rows] - 1
-    settings = {"starts": starts, "sample": sample, "max_iter": max_iter, "seed": seed}
-    is_table = isinstance(source, Features)
+    settings: dict[str, Any] = {
+        "starts": starts,
+        "sample": sample,
+        "max_iter": max_iter,
+        "seed": seed,
+    }
+    if isinstance(source, Features):
+        settings["metric"] = str(source.metric)
+    elif points.weights is not None:
+        settings["weights"] = in_place(points.weights, source.used).to_numpy()
     return Partition(
         "kmedoids",
         source,
         points.weights,
-        {"metric": str(source.metric) if is_table else None, **settings},
+        settings,
         assigned=points.in_input_order(found["labels"]),
         references=source.values[rows].astype(np.float64)
         if isinstance(source, Features)

@@ -39,6 +39,7 @@ class Model:
         recipe: The columns, and how they are coded and scaled.
         references: In the units that `recipe` gives.
         clusters: The cluster of each reference.
+        shares: The share of the clustered rows in the residual group, and then in each cluster.
         sizes: For "splits", the weight of each reference.
         boundaries: For "splits", the first reference of each split's right side, from the top.
         variables: For "likelihood", what each column is.
@@ -49,6 +50,7 @@ class Model:
     recipe: Recipe
     references: Floats
     clusters: tuple[int, ...]
+    shares: tuple[float, ...]
     sizes: tuple[float, ...] = ()
     boundaries: tuple[int, ...] = ()
     variables: tuple[Variable, ...] = ()
@@ -129,7 +131,10 @@ class Model:
             insort(edges, middle)
             members[middle] = here = members[sides[0].start]
             if len(here):
-                means = [np.average(self.references[side], 0, sizes[side]) for side in sides]
+                means = [
+                    (self.references[side].T * (sizes[side] / sizes[side].sum())).sum(axis=1)
+                    for side in sides
+                ]
                 right, distances[here] = self._nearest_center(values[here], np.array(means))
                 members[sides[0].start], members[middle] = here[right == 0], here[right == 1]
                 places[members[middle]] = middle

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,9 @@ from cohortree.cluster.tree import beside
 from cohortree.errors import InputError, count
 from cohortree.io.paths import PathLike
 from cohortree.partition.model import Model, Rule, Variable, require_predictable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _RULES: dict[str, Rule] = {"kmedoids": "medoid", "twostep": "likelihood"}
 
@@ -157,7 +160,15 @@ class Partition(ReadOnlyArrays):
         """What `predict` needs, without the clustered rows."""
         recipe, rule = require_predictable(self.source).recipe, _RULES.get(self.method, "centroid")
         clusters = tuple(range(1, self.k + 1))
-        return Model(self.method, rule, recipe, self.references, clusters, variables=self.variables)
+        return Model(
+            self.method,
+            rule,
+            recipe,
+            self.references,
+            clusters,
+            (0.0, *(self.sizes / self.sizes.sum()).tolist()),
+            variables=self.variables,
+        )
 
     def predict(self, data: object) -> pl.Series:
         """The cluster of each new row, coded and scaled as the clustered rows were."""
@@ -197,6 +208,18 @@ class Partition(ReadOnlyArrays):
         return pl.DataFrame(
             rows, schema | dict.fromkeys(("error_df", "f", "p"), float), orient="row"
         )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the clusters on the two axes along which the rows vary most."""
+        from cohortree.partition.views import plot_clusters
+
+        return plot_clusters(self, ax=ax)
+
+    def plot_silhouette(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each row's silhouette width, cluster by cluster."""
+        from cohortree.partition.views import plot_silhouette
+
+        return plot_silhouette(self, ax=ax)
 
     def _detail(self, name: str, needs: str) -> pl.DataFrame:
         if name not in self.details:

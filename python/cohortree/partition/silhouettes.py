@@ -1,6 +1,5 @@
 """Silhouette widths."""
 
-from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -8,7 +7,7 @@ import polars as pl
 
 from cohortree import _core, runtime
 from cohortree.cluster.arguments import given_options
-from cohortree.cluster.arrays import Floats, Indexes, Mask, Places, condensed_subset
+from cohortree.cluster.arrays import Floats, Indexes, Places
 from cohortree.cluster.features import Features, TableOptions
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.rows import in_place
@@ -16,6 +15,7 @@ from cohortree.cluster.tables import Table, as_table
 from cohortree.cluster.tree import Tree
 from cohortree.errors import InputError
 from cohortree.partition.inputs import Measured, label_codes, labels_table, measured, without
+from cohortree.partition.miniatures import subset
 from cohortree.partition.result import Partition
 
 
@@ -33,7 +33,7 @@ def silhouette(
         metric: As for `linkage`.
         options: As for `linkage`.
     """
-    points, codes = labeled(data, labels, metric, options)
+    points, codes, _ = labeled(data, labels, metric, options)
     if len(np.unique(codes[codes >= 0])) < 2:
         raise InputError("A silhouette compares clusters, so there must be at least two.")
     if not (kept := codes >= 0).all():
@@ -43,8 +43,8 @@ def silhouette(
 
 def labeled(
     data: object, labels: object, metric: str | None, options: TableOptions
-) -> tuple[Measured, Places]:
-    """The rows, and the cluster of each, from 0, or -1 if it has none."""
+) -> tuple[Measured, Places, pl.Series]:
+    """The rows; the cluster of each, from 0, or -1 if it has none; and the clusters' names."""
     if isinstance(data, Tree | Partition):
         for name in given_options({**options}, TableOptions).keys() | (
             {"metric"} if metric else set()
@@ -65,12 +65,11 @@ def labeled(
         raise InputError("Give each row's cluster as `labels`.")
     used = points.source.used
     if isinstance(labels, str) and isinstance(data, Table):
-        codes = label_codes(data, data.match(labels)[0])[1]
+        names, codes = label_codes(data, data.match(labels)[0])
     else:
-        codes = label_codes(
-            labels_table(labels, "labels", points.count if used is None else len(used)), "labels"
-        )[1]
-    return points, codes if used is None else codes[used]
+        rows = points.count if used is None else len(used)
+        names, codes = label_codes(labels_table(labels, "labels", rows), "labels")
+    return points, codes if used is None else codes[used], names
 
 
 def widths(points: Measured, codes: Places) -> tuple[Floats, Indexes]:
@@ -83,26 +82,3 @@ def widths(points: Measured, codes: Places) -> tuple[Floats, Indexes]:
             job, points.values, points.measure, labels, points.engine_weights
         )
     return points.in_input_order(found), names[points.in_input_order(neighbors)]
-
-
-def subset(points: Measured, rows: Places, weights: Floats | None = None) -> Measured:
-    """Some of the rows, in rising order, with their own weights or else these."""
-    source = points.source
-    if weights is None and points.weights is not None:
-        weights = points.weights[rows]
-    kept = np.zeros(points.count, bool)
-    kept[rows] = True
-    used = kept if source.used is None else _within(source.used, kept)
-    if isinstance(source, Features):
-        return Measured.of(
-            source.with_values(source.values[rows], weights=weights, used=used), weights
-        )
-    return Measured.of(
-        replace(source, condensed=condensed_subset(source.condensed, rows), used=used), weights
-    )
-
-
-def _within(outer: Mask, inner: Mask) -> Mask:
-    both = outer.copy()
-    both[outer] = inner
-    return both

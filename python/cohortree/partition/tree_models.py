@@ -6,7 +6,7 @@ import numpy as np
 
 from cohortree import _core, runtime
 from cohortree.cluster.arguments import one_of
-from cohortree.cluster.arrays import Floats, Indexes
+from cohortree.cluster.arrays import Floats, Indexes, Values
 from cohortree.cluster.features import Features
 from cohortree.cluster.tree import Tree
 from cohortree.errors import InputError
@@ -33,10 +33,16 @@ def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, A
     if k is not None and not isinstance(k, int | np.integer):
         raise InputError(f"A model is of one cut, so k must be a whole number, not {k!r}.")
     labels = tree.cut(k, **options).drop_nulls().to_numpy()
+    totals, job = np.bincount(labels, table.weights), runtime.job("Assigning")
+    shares = tuple((totals / totals.sum()).tolist())
+
+    def model(references: Values, clusters: Any, *steps: Any) -> Model:
+        places, numbers = references.astype(np.float64), tuple(clusters.tolist())
+        return Model(tree.method, cast(Rule, rule), table.recipe, places, numbers, shares, *steps)
+
     if rule == "nearest":
-        rows = _core.sample_rows(runtime.job("Assigning"), table.values, len(labels))[0]
-        references, clusters = table.values[rows].astype(np.float64), labels[rows]
-        return Model(tree.method, "nearest", table.recipe, references, tuple(clusters.tolist()))
+        rows = _core.sample_rows(job, table.values, len(labels))[0]
+        return model(table.values[rows], labels[rows])
 
     # The branches below min_size all have the number 0, but each is a place of its own.
     count = int(labels.max())
@@ -46,18 +52,10 @@ def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, A
     clusters = np.zeros(count, int)
     clusters[parts] = labels
     if rule == "medoid":
-        medoids = [_medoid(table, parts == part) for part in range(count)]
-        return Model(
-            tree.method, "medoid", table.recipe, np.array(medoids), tuple(clusters.tolist())
-        )
-    sizes, means, *_ = _core.spread(
-        runtime.job("Assigning"), table.values, parts, count, table.weights
-    )
-    steps = (tuple(sizes.tolist()), _boundaries(tree, count)) if rule == "splits" else ((), ())
-    references = means.reshape(count, -1)
-    return Model(
-        tree.method, cast(Rule, rule), table.recipe, references, tuple(clusters.tolist()), *steps
-    )
+        return model(np.array([_medoid(table, parts == part) for part in range(count)]), clusters)
+    sizes, means, *_ = _core.spread(job, table.values, parts, count, table.weights)
+    steps = (tuple(sizes.tolist()), _boundaries(tree, count)) if rule == "splits" else ()
+    return model(means.reshape(count, -1), clusters, *steps)
 
 
 def _medoid(table: Features, members: Any) -> Floats:

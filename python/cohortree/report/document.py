@@ -4,7 +4,7 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -35,6 +35,8 @@ class Report:
     tables: Mapping[str, pl.DataFrame]
     origin: LabeledTable | None = None
     """The file whose columns begin the table of membership, with its labels."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Further files to write, as text by name."""
 
     @property
     def figures(self) -> list[Figure]:
@@ -63,6 +65,8 @@ class Report:
             write_csv(table, staging / f"{name}.csv")
         for figure in self.figures:
             (staging / f"{figure.name}.svg").write_text(figure.svg, encoding="utf-8")
+        for name, text in self.files.items():
+            (staging / name).write_text(text, encoding="utf-8")
         (staging / PAGE).write_text(self.html(), encoding="utf-8")
         return staging / PAGE
 

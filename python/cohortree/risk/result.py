@@ -11,6 +11,7 @@ import polars as pl
 from cohortree.errors import count
 from cohortree.risk.exposure import Levels
 from cohortree.risk.fitting import Fit
+from cohortree.risk.model import StudyModel
 from cohortree.risk.plan import Plan
 
 if TYPE_CHECKING:
@@ -53,8 +54,16 @@ class Study:
 
         return findings(self)
 
+    def model(self) -> StudyModel:
+        """The thresholds and clusters alone, which can be saved and applied to other people."""
+        return StudyModel.of(self)
+
+    def predict(self, data: object) -> pl.DataFrame:
+        """The clusters of other people, coded with this study's thresholds; see `StudyModel`."""
+        return self.model().predict(data)
+
     def save(self, folder: str | os.PathLike[str], **exports: Unpack["Exports"]) -> Path:
-        """Write `report.html`, a CSV per table and an SVG per figure, and give the report's path.
+        """Write `report.html`, `model.json`, the tables and figures, and give the report's path.
 
         `excel=True` adds a workbook, and `membership="dta"` the membership as a Stata file.
         Nothing in the folder changes unless everything is written.

@@ -28,6 +28,11 @@ _METHODS = {
     "within": "within-groups linkage",
     "flexible": "flexible-beta linkage",
     "diana": "divisive analysis (DIANA)",
+    "divisive": "division from the top, on Ward’s criterion",
+    "kmeans": "k-means",
+    "kmedians": "k-medians",
+    "kmedoids": "k-medoids",
+    "twostep": "the two-step method",
 }
 
 

@@ -9,6 +9,7 @@ from cohortree.cluster.analysis import Analysis
 from cohortree.cluster.features import Features
 from cohortree.cluster.proximities import Proximities
 from cohortree.errors import count
+from cohortree.partition import Partition
 from cohortree.report.cluster.sentences import joined, method_name, preparation, rows_used
 from cohortree.report.wording import percent, quantity
 
@@ -20,17 +21,44 @@ _LARGEST_MATRIX = 8
 
 
 def summary(analysis: Analysis) -> Summary:
-    tree, source = analysis.tree, analysis.source
-    rows = rows_used(tree.n_leaves, tree.used, tree.unit)
-    lines = [f"Clustered {rows} of {source.path.name} by {method_name(tree.method)}."]
-    if isinstance(tree.source, Features):
-        lines += preparation(tree.source)
+    result, source = analysis.result, analysis.source
+    rows = rows_used(analysis.n_clustered, result.used, result.unit)
+    lines = [f"Clustered {rows} of {source.path.name} by {method_name(result.method)}."]
+    if isinstance(result.source, Features):
+        lines += preparation(result.source)
     else:
         lines.append(f"The file is a matrix of {source.matrix}.")
-    if reversals := len(tree.reversals):
-        lines.append(f"The tree has {count(reversals, 'reversal')}.")
+    if result.method == "twostep":
+        lines[-1] = "Metric: log-likelihood. Scaling: z-scores."
+    if analysis.choice:
+        lines.append(analysis.choice.reason)
+    if isinstance(result, Partition):
+        lines += search(analysis, result)
+    else:
+        if result.method != "divisive" and (reversals := len(result.reversals)):
+            lines.append(f"The tree has {count(reversals, 'reversal')}.")
+        lines += [] if analysis.choice else [which_cut(analysis)]
     header, body = clusters_table(analysis, _MOST_ROWS, names=4)
-    return [*lines, which_cut(analysis), *separating(analysis)], header, body
+    return [*lines, *separating(analysis)], header, body
+
+
+def search(analysis: Analysis, fit: Partition) -> list[str]:
+    """Which partition is described, and how surely the search found it."""
+    lines, clusters = [], count(fit.k, "cluster")
+    if analysis.cuts.width > 1:
+        counts = joined([name.removeprefix("k") for name in analysis.cuts.columns])
+        lines.append(f"Partitioned at k = {counts}. The partition into {clusters} is described.")
+    if fit.method == "twostep":
+        rule = f"The {fit.settings['criterion'].upper()} and the jumps in distance choose"
+        return lines if analysis.request.counts else [f"{rule} {clusters}."]
+    what = "squared distances" if fit.method == "kmeans" else "distances"
+    lines.append(f"The sum of {what} to the centers is {quantity(fit.loss)}.")
+    starts = count(fit.starts, "start") + (f" on a sample of {fit.sample:,}" if fit.sample else "")
+    if not fit.starts_at_best:
+        lines[-1] += f" Moving centers about improved on the best of {starts}."
+    elif fit.starts > 1 and fit.k > 1:
+        lines[-1] += f" Of {starts}, {fit.starts_at_best:,} reached the best."
+    return lines
 
 
 def which_cut(analysis: Analysis) -> str:
@@ -57,16 +85,16 @@ def separating(analysis: Analysis) -> list[str]:
 
 def clusters_table(analysis: Analysis, most: int, names: int) -> tuple[list[str], list[list[str]]]:
     """The first clusters' sizes, with the first few `names` of their members if they have any."""
-    tree, sizes = analysis.tree, analysis.sizes.filter(cut=analysis.labels.name).drop("cut")
+    result, sizes = analysis.result, analysis.sizes.filter(cut=analysis.labels.name).drop("cut")
     amounts = sizes[sizes.columns[-1]]
-    header = ["Cluster", f"{tree.unit.title()}s", *(["Weight"] * (sizes.width > 2)), "Share"]
+    header = ["Cluster", f"{result.unit.title()}s", *(["Weight"] * (sizes.width > 2)), "Share"]
     rows = [
         [cluster_name(cluster), *map(amount, totals), percent(totals[-1] / amounts.sum())]
         for cluster, *totals in sizes.head(most).iter_rows()
     ]
-    if tree.row_names:
+    if result.row_names:
         header.append("Members")
-        members = pl.Series(tree.row_names)
+        members = pl.Series(result.row_names)
         for row, cluster in zip(rows, sizes["cluster"], strict=False):
             row.append(joined(members.filter(analysis.labels == cluster).to_list(), names))
     if sizes.height > most:

@@ -13,6 +13,7 @@ from cohortree.report.study.scores import scores_section
 from cohortree.report.study.sensitivity import sensitivity_section
 from cohortree.report.study.strata import strata_section
 from cohortree.risk import Study
+from cohortree.saving import MODEL, as_json
 
 
 def study_report(study: Study) -> Report:
@@ -31,4 +32,5 @@ def study_report(study: Study) -> Report:
         methods_section(study),
     ]
     subtitle = study.plan.description or "Risk factors coded, clustered, profiled and scored."
-    return Report(study.plan.title, subtitle, sections, study.tables)
+    files = {MODEL: as_json(study.model())}
+    return Report(study.plan.title, subtitle, sections, study.tables, files=files)

@@ -21,8 +21,8 @@ const UP: f32 = 1.0 + 4.0 * f32::EPSILON;
 const DOWN: f32 = 1.0 - 4.0 * f32::EPSILON;
 
 /// A center twice as far from a point's own as the point is cannot win it. A little more than that
-/// leaves a lower bound which lasts.
-const REACH: f32 = 2.2;
+/// leaves room for the filter's error.
+const REACH: f32 = 2.02;
 
 /// A move must lower the loss by more than rounding could.
 const WORTHWHILE: f64 = 1.0 - 1e-12;
@@ -223,6 +223,26 @@ impl<'a> Assignment<'a> {
         upper * upper * size * (lightest + weight) < lower * lower * lightest * (size - weight)
     }
 
+    /// Widens the bounds by the centers' moves, lists the points now in doubt, and counts them.
+    #[inline(never)]
+    fn loosen(
+        &self,
+        places: &mut [Place],
+        start: usize,
+        doubtful: &mut [u32],
+        is_settled: impl Fn(usize, Place) -> bool,
+    ) -> usize {
+        let (drifts, mut count) = (&self.drifts[..], 0);
+        for (place, point) in places.iter_mut().zip(start..) {
+            let [own, others] = drifts[place.cluster as usize];
+            place.upper = (place.upper + own) * UP;
+            place.lower = (place.lower - others) * DOWN;
+            doubtful[count] = point as u32;
+            count += usize::from(!is_settled(point, *place));
+        }
+        count
+    }
+
     #[inline(always)]
     fn visit<S: Simd>(
         &self,
@@ -235,16 +255,15 @@ impl<'a> Assignment<'a> {
     ) -> Result<()> {
         let mut doubtful = std::mem::take(&mut worker.doubtful);
         doubtful.resize(doubtful.len().max(places.len()), 0);
-        let mut count = 0;
-        for (place, point) in places.iter_mut().zip(start..) {
-            doubtful[count] = point as u32;
-            let Some(&[own, others]) = self.drifts.get(place.cluster as usize) else {
-                count += 1;
-                continue;
-            };
-            place.upper = (place.upper + own) * UP;
-            place.lower = (place.lower - others) * DOWN;
-            count += usize::from(!self.is_settled(pass, point, *place));
+        let mut count = places.len();
+        if self.is_fresh {
+            doubtful.iter_mut().zip(start as u32..).for_each(|(slot, point)| *slot = point);
+        } else if pass.lightest.is_none() {
+            count = self.loosen(places, start, &mut doubtful, |_, place| place.upper < place.lower);
+        } else {
+            count = self.loosen(places, start, &mut doubtful, |point, place| {
+                self.is_settled(pass, point, place)
+            });
         }
         let is_grouped = !self.neighbors.is_empty();
         if is_grouped {
@@ -297,21 +316,22 @@ impl<'a> Assignment<'a> {
                     lower = lower.min((beyond - place.upper) * DOWN);
                 }
                 let found = Place { cluster: panel.nearest[lane], upper: panel.upper[lane], lower };
-                *place = self.decide(simd, pass, point, place.cluster, found, worker);
+                *place = self.decide(simd, pass, point, (place.cluster, candidates), found, worker);
             }
         }
         worker.doubtful = doubtful;
         Ok(())
     }
 
-    /// The point's new place, given what the filter found.
+    /// The point's new place, given its own cluster, those that could win it, and what the filter
+    /// found among them.
     #[inline(always)]
     fn decide<S: Simd>(
         &self,
         simd: S,
         pass: Pass,
         point: usize,
-        own: u32,
+        (own, candidates): (u32, &[u32]),
         mut found: Place,
         worker: &mut Worker,
     ) -> Place {
@@ -327,13 +347,17 @@ impl<'a> Assignment<'a> {
             return found;
         }
         if !self.is_settled(pass, point, found) {
-            let mut least = f64::INFINITY;
-            for center in 0..self.centers.count() {
-                let square = self.points.square(simd, point, self.centers.vectors(center));
-                if square < least {
-                    (least, found) = (square, Place::unbounded(center as u32));
-                }
+            let mut least = (f64::INFINITY, 0);
+            for &center in
+                candidates.iter().filter(|&&center| (center as usize) < self.centers.count())
+            {
+                let offer = (
+                    self.points.square(simd, point, self.centers.vectors(center as usize)),
+                    center,
+                );
+                least = if offer < least { offer } else { least };
             }
+            found = Place::unbounded(least.1);
         }
         if found.cluster != own {
             worker.changes.transfer(simd, self.points, point, own, found.cluster);

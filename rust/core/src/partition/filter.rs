@@ -28,9 +28,14 @@ pub struct Filter {
     squares: Vec<f32>,
 }
 
+/// Aligned, so that no vector lies across two cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Column([f32; PANEL]);
+
 /// A panel's points, a column at a time, and what was found for each.
 pub struct Panel {
-    columns: Vec<[f32; PANEL]>,
+    columns: Vec<Column>,
     pub nearest: [u32; PANEL],
     /// The nearest center is no farther.
     pub upper: [f32; PANEL],
@@ -40,7 +45,7 @@ pub struct Panel {
 
 impl Panel {
     pub fn new(dims: usize) -> Self {
-        let columns = vec![[0.0; PANEL]; dims.next_multiple_of(SIDE)];
+        let columns = vec![Column([0.0; PANEL]); dims.next_multiple_of(SIDE)];
         Self { columns, nearest: [0; PANEL], upper: [0.0; PANEL], lower: [0.0; PANEL] }
     }
 }
@@ -82,28 +87,23 @@ impl Filter {
         self.squares[index] = square as f32;
     }
 
-    /// Fills the panel with up to [`PANEL`] points. Spare lanes repeat the last.
+    /// Fills the panel with up to [`PANEL`] points.
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, points: Points, chosen: &[u32], panel: &mut Panel) {
+        let factor = f64x8::splat(simd, self.factor);
         for (half, chosen) in chosen.chunks(SIDE).enumerate() {
             let squares = panel.columns.as_chunks_mut::<SIDE>().0.iter_mut();
             for (at, (columns, origin)) in squares.zip(&self.origin).enumerate() {
+                let [low, high] =
+                    [f64x8::load_array(simd, origin[0]), f64x8::load_array(simd, origin[1])];
                 let mut lines = [f32x16::splat(simd, 0.0); SIDE];
-                for (lane, line) in lines.iter_mut().enumerate() {
-                    let point = chosen[lane.min(chosen.len() - 1)] as usize;
-                    let mut parts = [f64x8::splat(simd, 0.0); 2];
-                    for (part, values) in parts.iter_mut().enumerate() {
-                        if at * SIDE + part * LANES >= self.dims {
-                            break;
-                        }
-                        let read = points.overread(simd, point, at * SIDE + part * LANES);
-                        *values = (read - f64x8::load_array(simd, origin[part])) * self.factor;
-                    }
-                    *line = parts[0].narrow(parts[1]);
+                for (line, &point) in lines.iter_mut().zip(chosen) {
+                    let [first, second] = points.overread(simd, point as usize, at * SIDE);
+                    *line = ((first - low) * factor).narrow((second - high) * factor);
                 }
                 let lines = shuffled(shuffled(shuffled(shuffled(lines))));
                 for (column, line) in columns.iter_mut().zip(lines) {
-                    line.store_slice(&mut column[half * SIDE..][..SIDE]);
+                    line.store_slice(&mut column.0[half * SIDE..][..SIDE]);
                 }
             }
         }
@@ -139,7 +139,7 @@ impl Filter {
                 let [a, b, c, d] = centers;
                 for ((((column, &a), &b), &c), &d) in columns.iter().zip(a).zip(b).zip(c).zip(d) {
                     for half in 0..2 {
-                        let values = S::f32s::from_slice(simd, &column[lanes(half)]);
+                        let values = S::f32s::from_slice(simd, &column.0[lanes(half)]);
                         for (sums, center) in sums.iter_mut().zip([a, b, c, d]) {
                             sums[half] = values.mul_add(center, sums[half]);
                         }
@@ -158,7 +158,7 @@ impl Filter {
             let mut squares = [zero; 2];
             for column in columns {
                 for (half, square) in squares.iter_mut().enumerate() {
-                    let values = S::f32s::from_slice(simd, &column[lanes(half)]);
+                    let values = S::f32s::from_slice(simd, &column.0[lanes(half)]);
                     *square = values.mul_add(values, *square);
                 }
             }

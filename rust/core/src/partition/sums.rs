@@ -13,14 +13,21 @@ const PARTS: usize = 3;
 
 type Parts = [[f64; LANES]; PARTS];
 
+/// A store across two cache lines is slow to read back.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Aligned(Parts);
+
 #[derive(Clone)]
 pub struct Sums {
-    /// For each vector of columns and then for the weight: adding and subtracting one of these
+    /// For each vector of columns and then for any weight: adding and subtracting one of these
     /// rounds a term to that part's grid.
     rounders: Vec<Parts>,
     /// Laid out like `rounders`, for each cluster.
-    parts: Vec<Parts>,
+    parts: Vec<Aligned>,
     counts: Vec<isize>,
+    /// How many vectors the columns fill.
+    vectors: usize,
 }
 
 impl Sums {
@@ -30,46 +37,51 @@ impl Sums {
             let first = sizes.map(|size| 12.0 / normalizer(size * points.extent.weight));
             [0, 1, 2].map(|part| first.map(|first| first * power_of_two(part * (headroom - 53))))
         };
-        let sizes = points.extent.sizes.iter().chain([&[1.0; LANES]]);
+        let sizes = points.extent.sizes.iter().chain(points.is_weighted().then_some(&[1.0; LANES]));
         let rounders: Vec<Parts> = sizes.map(rounders).collect();
-        let parts = vec![[[0.0; LANES]; PARTS]; clusters * rounders.len()];
-        Self { rounders, parts, counts: vec![0; clusters] }
+        let parts = vec![Aligned::default(); clusters * rounders.len()];
+        Self { rounders, parts, counts: vec![0; clusters], vectors: points.extent.sizes.len() }
     }
 
     /// Adds a point to the cluster `to`, and takes it from the cluster `from` if there is one.
     #[inline(always)]
     pub fn transfer<S: Simd>(&mut self, simd: S, points: Points, point: usize, from: u32, to: u32) {
-        let (from, to, width) = (from as usize, to as usize, self.rounders.len());
-        let leaves = from < self.counts.len();
-        let weight = f64x8::splat(simd, points.weight(point));
+        let width = self.rounders.len();
+        let (weight, vectors) = (f64x8::splat(simd, points.weight(point)), self.vectors);
+        let leaves = (from as usize) < self.counts.len();
+        let [gaining, losing] = [to as usize * width, from as usize * width];
         for (at, rounders) in self.rounders.iter().enumerate() {
-            let mut rest = weight;
-            if at + 1 < width {
-                rest *= points.vector(simd, point, at);
-            }
-            for (part, &rounder) in rounders.iter().enumerate() {
+            let mut rest =
+                if at < vectors { weight * points.vector(simd, point, at) } else { weight };
+            let mut terms = [rest; PARTS];
+            for (term, &rounder) in terms.iter_mut().zip(rounders) {
                 let rounder = f64x8::load_array(simd, rounder);
-                let term = (rest + rounder) - rounder;
-                rest -= term;
-                let sum = &mut self.parts[to * width + at][part];
+                *term = (rest + rounder) - rounder;
+                rest -= *term;
+            }
+            for (sum, term) in self.parts[gaining + at].0.iter_mut().zip(terms) {
                 *sum = (f64x8::load_array(simd, *sum) + term).to_array();
-                if leaves {
-                    let sum = &mut self.parts[from * width + at][part];
+            }
+            if leaves {
+                for (sum, term) in self.parts[losing + at].0.iter_mut().zip(terms) {
                     *sum = (f64x8::load_array(simd, *sum) - term).to_array();
                 }
             }
         }
-        self.counts[to] += 1;
+        self.counts[to as usize] += 1;
         if leaves {
-            self.counts[from] -= 1;
+            self.counts[from as usize] -= 1;
         }
     }
 
     /// Adds the other's sums to these, and leaves it at zero.
     pub fn drain(&mut self, other: &mut Self) {
-        let from = other.parts.as_flattened_mut().as_flattened_mut();
-        for (to, from) in self.parts.as_flattened_mut().as_flattened_mut().iter_mut().zip(from) {
-            *to += std::mem::take(from);
+        for (to, from) in self.parts.iter_mut().zip(&mut other.parts) {
+            let from = std::mem::take(from).0;
+            to.0.as_flattened_mut()
+                .iter_mut()
+                .zip(from.as_flattened())
+                .for_each(|(to, from)| *to += from);
         }
         for (to, from) in self.counts.iter_mut().zip(&mut other.counts) {
             *to += std::mem::take(from);
@@ -84,7 +96,8 @@ impl Sums {
 
     #[inline(always)]
     pub fn weight(&self, cluster: usize) -> f64 {
-        self.total(cluster, self.rounders.len() - 1, 0)
+        let is_weighted = self.rounders.len() > self.vectors;
+        if is_weighted { self.total(cluster, self.vectors, 0) } else { self.counts[cluster] as f64 }
     }
 
     /// Puts a cluster's center at its mean.
@@ -98,7 +111,7 @@ impl Sums {
 
     #[inline(always)]
     fn total(&self, cluster: usize, vector: usize, lane: usize) -> f64 {
-        let [coarse, middle, fine] = &self.parts[cluster * self.rounders.len() + vector];
+        let [coarse, middle, fine] = &self.parts[cluster * self.rounders.len() + vector].0;
         (coarse[lane] + middle[lane]) + fine[lane]
     }
 }

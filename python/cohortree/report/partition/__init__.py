@@ -1,0 +1,1 @@
+"""The figures and sections on partitions, and on the number of clusters."""

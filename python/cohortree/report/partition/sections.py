@@ -1,0 +1,220 @@
+"""The sections on the number of clusters, on how well they separate, and on their centers."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from cohortree.cluster.analysis import Analysis
+from cohortree.errors import InputError, count
+from cohortree.partition import Partition
+from cohortree.partition.choosing import Choice
+from cohortree.partition.inputs import Measured
+from cohortree.partition.views import Shown, map_view, silhouette_view
+from cohortree.report import axes
+from cohortree.report.blocks import Block, Cell, Details, Figure, Paragraph, Section, Table
+from cohortree.report.cluster.preparation import first_of
+from cohortree.report.partition.choice import choice_size, draw_choice
+from cohortree.report.partition.map import MAP_SIZE, draw_map
+from cohortree.report.partition.silhouette import draw_silhouette, silhouette_size
+from cohortree.report.wording import ABSENT, fixed, p_value, percent, quantity
+
+_MOST_COLUMNS, _MOST_CLUSTERS, _MOST_ITERATIONS = 100, 12, 30
+# Kaufman and Rousseeuw's reading of the mean width.
+_STRUCTURE = {0.7: "a strong structure", 0.5: "a reasonable structure", 0.25: "a weak structure"}
+_CHOICE_COLUMNS: dict[str, tuple[str, Callable[[float | None], str]]] = {
+    "explained": ("Explained", partial(percent, decimals=1)),
+    "calinski_harabasz": ("Calinski-Harabasz", fixed),
+    "duda_hart": ("Duda-Hart", partial(fixed, decimals=4)),
+    "pseudo_t2": ("Pseudo-T²", fixed),
+    "silhouette": ("Silhouette", partial(fixed, decimals=3)),
+    "davies_bouldin": ("Davies-Bouldin", partial(fixed, decimals=3)),
+    "gap": ("Gap", partial(fixed, decimals=3)),
+    "gap_se": ("Its SE", partial(fixed, decimals=3)),
+}
+
+
+def choice_section(choice: Choice) -> Section:
+    shown = {name: how for name, how in _CHOICE_COLUMNS.items() if choice.table[name].count()}
+    rows: list[list[str | Cell]] = [
+        [
+            str(row["k"]),
+            *(
+                Cell(show(row[name]), strong=choice.favorites.get(name) == row["k"])
+                for name, (_, show) in shown.items()
+            ),
+        ]
+        for row in choice.table.iter_rows(named=True)
+    ]
+    notes = ["Each index’s favorite is in bold.", *choice.notes]
+    if "duda_hart" in shown:
+        notes.insert(
+            1,
+            "Duda-Hart and the pseudo-T² are of the next split: a high index with a low "
+            "pseudo-T² says to stop.",
+        )
+    figure = Figure(
+        "choice",
+        "The indexes at each number of clusters",
+        axes.svg(partial(draw_choice, choice), "choice", choice_size(choice)),
+        alt=f"Indexes against the number of clusters. {choice.reason}",
+        note="A large dot marks the number that an index favors"
+        + (", and the band the one suggested." if choice.has_clusters else "."),
+    )
+    header = ["Clusters", *(title for title, _ in shown.values())]
+    return Section(
+        "How many clusters",
+        [
+            Paragraph(choice.reason),
+            figure,
+            Table("The indexes", header, rows, "choice", " ".join(notes)),
+        ],
+    )
+
+
+def separation_section(analysis: Analysis) -> Section | None:
+    result = analysis.result
+    points, clusters = (
+        Measured.of(result.source, result.weights),
+        analysis.labels.drop_nulls().to_numpy(),
+    )
+    if points.count < 3:
+        return None
+    blocks: list[Block] = [_map(map_view(points, clusters), result.unit)]
+    try:
+        shown = silhouette_view(points, clusters)
+    except InputError:
+        return Section("How the rows lie", blocks)
+    return Section(
+        "How well the clusters separate",
+        [Paragraph(_reading(shown, result.unit)), *blocks, _silhouette(shown, result.unit)],
+    )
+
+
+def partition_tables(fit: Partition) -> dict[str, pl.DataFrame]:
+    numbers = pl.int_range(1, fit.k + 1, eager=True).alias("cluster")
+    tables = {name: getattr(fit, name) for name in fit.details} | {"centers": fit.centers}
+    for name in tables.keys() & {"centers", "initial_centers"}:
+        if tables[name].width and "cluster" not in tables[name].columns:
+            tables[name] = tables[name].clone().insert_column(0, numbers)
+    if fit.method == "kmeans" and fit.unit == "row":
+        tables["anova"] = fit.anova()
+    return {name: table for name, table in tables.items() if table.height}
+
+
+def centers_section(fit: Partition, tables: dict[str, pl.DataFrame]) -> Section | None:
+    blocks: list[Block] = []
+    if "centers" in tables:
+        title = {"kmedians": "Medians", "kmedoids": "Medoids"}.get(fit.method, "Centers")
+        blocks.append(_centers(title, fit.centers, "centers"))
+    if "selection" in tables:
+        blocks.append(_selection(tables["selection"]))
+    if "initial_centers" in tables:
+        start = _centers("Initial centers", fit.initial_centers, "initial_centers")
+        blocks.append(Details("From start to end", [start, _history(fit)]))
+    if "anova" in tables:
+        blocks.append(Details("ANOVA table", [_anova(tables["anova"])]))
+    return Section("The centers", blocks) if blocks else None
+
+
+def _reading(shown: Shown, unit: str) -> str:
+    structure = next(
+        (words for least, words in _STRUCTURE.items() if shown.mean > least),
+        "no substantial structure",
+    )
+    astray = float(np.average(shown.values < 0, weights=shown.weights))
+    return (
+        f"The mean silhouette width is {fixed(shown.mean)}, which by the usual reading is "
+        f"{structure}. "
+        f"On average, {percent(astray) if astray else 'none'} of the {unit}s are nearer to "
+        "another cluster than to their own."
+    )
+
+
+def _sampled(shown: Shown, unit: str) -> str:
+    return (
+        f" These are a sample of {count(len(shown.values), f'distinct {unit}')}." * shown.is_sample
+    )
+
+
+def _map(shown: Shown, unit: str) -> Figure:
+    how = "principal components" if shown.axes[0].startswith("Component") else "classical scaling"
+    return Figure(
+        "map",
+        "The clusters in two dimensions",
+        axes.svg(partial(draw_map, shown), "map", MAP_SIZE),
+        alt=f"The {unit}s on the two axes along which they vary most, colored by cluster.",
+        note=f"The axes are from {how}. Clusters that overlap here may lie apart along others."
+        + _sampled(shown, unit),
+    )
+
+
+def _silhouette(shown: Shown, unit: str) -> Figure:
+    return Figure(
+        "silhouette",
+        "Silhouette plot",
+        axes.svg(partial(draw_silhouette, shown), "silhouette", silhouette_size(shown)),
+        alt=f"Silhouette widths by cluster, with a mean of {fixed(shown.mean)}.",
+        note=f"A {unit} near 1 lies well inside its cluster, and one near 0 between two. Each "
+        "cluster’s mean is beside its name." + _sampled(shown, unit),
+    )
+
+
+def _centers(title: str, centers: pl.DataFrame, source: str) -> Table:
+    shown = centers.head(_MOST_CLUSTERS)[:, :_MOST_COLUMNS]
+    rows = [[column.name, *_cells(column)] for column in shown]
+    note = "In the file’s own units; for a yes/no column, 1 is yes."
+    note += first_of(_MOST_CLUSTERS, centers.height, "clusters") + first_of(
+        _MOST_COLUMNS, centers.width
+    )
+    return Table(title, ["Cluster", *map(str, range(1, shown.height + 1))], rows, source, note)
+
+
+def _cells(column: pl.Series) -> list[str]:
+    if column.dtype.is_float():
+        largest = max((abs(value) for value in column.drop_nulls().drop_nans()), default=0)
+        return [quantity(value, largest) for value in column.fill_nan(None)]
+    return [ABSENT if value is None else str(value) for value in column]
+
+
+def _selection(selection: pl.DataFrame) -> Table:
+    criterion = selection.columns[1].upper()
+    rows = [
+        [Cell(text, strong=selected) for text in (str(k), *(fixed(value, 3) for value in values))]
+        for k, *values, selected in selection.iter_rows()
+    ]
+    header = ["Clusters", criterion, "Change", "Ratio of changes", "Ratio of distances"]
+    note = (
+        f"The {criterion} bounds the number, and the sharpest jump in distance up to there sets it."
+    )
+    return Table("The number of clusters", header, rows, "selection", note)
+
+
+def _history(fit: Partition) -> Table:
+    changes = fit.history["change"].to_numpy().reshape(-1, fit.k)
+    shown = changes[:_MOST_ITERATIONS, :_MOST_CLUSTERS]
+    rows = [
+        [str(at), *(quantity(change, shown.max() / 10) for change in line)]
+        for at, line in enumerate(shown.tolist(), 1)
+    ]
+    note = "In the units that were clustered." + first_of(
+        _MOST_ITERATIONS, len(changes), "iterations"
+    )
+    return Table(
+        "How far each center moved",
+        ["Iteration", *map(str, range(1, shown.shape[1] + 1))],
+        rows,
+        "history",
+        note,
+    )
+
+
+def _anova(anova: pl.DataFrame) -> Table:
+    rows = [
+        [name, quantity(model), str(df), quantity(error), f"{error_df:,.10g}", fixed(f), p_value(p)]
+        for name, model, df, error, error_df, f, p in anova.head(_MOST_COLUMNS).iter_rows()
+    ]
+    header = ["Column", "Cluster mean square", "df", "Error mean square", "df", "F", "p"]
+    note = "The clusters were chosen to make F large, so p is far too small and tests nothing."
+    return Table("ANOVA", header, rows, "anova", note + first_of(_MOST_COLUMNS, anova.height))

@@ -1,0 +1,218 @@
+"""A finished study's thresholds and clusters, for coding and assigning other people."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+from pydantic import TypeAdapter
+
+from cohortree import saving
+from cohortree.cluster import Tree
+from cohortree.cluster.arrays import Values
+from cohortree.cluster.tree import beside
+from cohortree.errors import InputError, count, notify
+from cohortree.io.names import listed
+from cohortree.io.paths import PathLike, as_path
+from cohortree.partition import Model
+from cohortree.risk import sql
+from cohortree.risk.coding import Rule
+from cohortree.risk.loading import blaming, load_plan
+from cohortree.risk.plan import Factor, Plan
+from cohortree.risk.sample import People, apply_missing_codes, derive_columns, select_people
+from cohortree.risk.sources import data_files, read_people
+from cohortree.risk.values import code_text, is_one_of
+
+if TYPE_CHECKING:
+    from cohortree.risk.result import Study
+
+_ENOUGH_TO_VARY = 100
+
+
+@dataclass(frozen=True)
+class _Stored:
+    plan: dict[str, Any]
+    levels: tuple[str, ...]
+    clustered: tuple[str, ...]
+    cuts: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyModel:
+    """The result of `Study.model`. `save` writes it as JSON, and `ct.load` reads it.
+
+    Attributes:
+        plan: The part of the plan that selects and codes people, with every threshold fixed.
+        levels: The exposure's levels, if any of them was clustered.
+        clustered: Those that were, in the order of their columns after the factors'.
+        cuts: The model of each cut, by the name of its column.
+    """
+
+    plan: Plan
+    levels: tuple[str, ...]
+    clustered: tuple[str, ...]
+    cuts: Mapping[str, Model]
+
+    @classmethod
+    def of(cls, study: "Study") -> Self:
+        settings, fit, levels = study.plan.clustering, study.tree, study.levels
+        if isinstance(fit, Tree):
+            models = [
+                fit.model(k, min_size=settings.min_size, ties="ignore") for k in settings.cuts
+            ]
+        else:
+            models = [partition.model() for partition in fit]
+        cuts = {f"k{k}": model for k, model in zip(settings.cuts, models, strict=True)}
+        clustered = tuple(sorted(levels.clustered)) if levels else ()
+        return cls(
+            _fixed_plan(study), levels.names if levels and clustered else (), clustered, cuts
+        )
+
+    def __repr__(self) -> str:
+        return f"<Model of the study {self.plan.title!r}, cut at {', '.join(self.cuts)}>"
+
+    def predict(self, data: Any) -> pl.DataFrame:
+        """Each person's key and cluster at each cut, or else the step that `excluded` them.
+
+        Args:
+            data: One table, as a frame or a path; a list of files to join on the key; or a folder
+                that holds files with the plan's names.
+        """
+        plan, data = self._reading(data)
+        table = derive_columns(plan, apply_missing_codes(plan, read_people(plan, data)))
+        sample = select_people(plan, table)
+        rows, keys = self._coded(sample.analyzed), sample.analyzed.keys
+        found = pl.DataFrame({name: model.predict(rows) for name, model in self.cuts.items()})
+        everyone = (
+            table[keys.name] if plan.data.key else pl.int_range(1, table.height + 1, eager=True)
+        )
+        reasons = sample.excluded[:, 1].alias("excluded").to_frame()
+        both = pl.concat([found, reasons], how="diagonal")
+        listing = pl.concat([keys, sample.excluded[:, 0]]).to_frame("key").with_row_index()
+        places = everyone.to_frame("key").join(listing, on="key", how="left", maintain_order="left")
+        return beside(everyone.to_frame(keys.name), both[places["index"]])
+
+    def files(self, data: Any) -> list[Path]:
+        """The files that `predict` reads."""
+        return list(data_files(*self._reading(data)).values())
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON."""
+        saving.save(self, path)
+
+    def stored(self) -> dict[str, Any]:
+        plan = self.plan.model_dump(mode="json", exclude_unset=True)
+        cuts = {name: saving.stored(model) for name, model in self.cuts.items()}
+        return vars(self) | {"plan": plan, "cuts": cuts}
+
+    @classmethod
+    def restored(cls, content: object) -> Self:
+        found = TypeAdapter(_Stored).validate_python(content)
+        plan, cuts = (
+            load_plan(found.plan),
+            {name: saving.restored(cut) for name, cut in found.cuts.items()},
+        )
+        width = sum(factor.clustered for factor in plan.factors.values()) + len(found.clustered)
+        if not cuts or any(len(model.recipe.columns) != width for model in cuts.values()):
+            raise InputError("Its cuts do not fit its factors.")
+        if any(factor.risky for factor in plan.factors.values()):
+            raise InputError("A factor has no threshold.")
+        return cls(plan, found.levels, found.clustered, cuts)
+
+    def _reading(self, data: Any) -> tuple[Plan, Any]:
+        if data is None:
+            raise InputError("Give the people to assign: a table, a list of files, or a folder.")
+        if isinstance(data, str | os.PathLike) and not Path(data).expanduser().is_dir():
+            data = [data]
+        if not isinstance(data, list | tuple) or not all(
+            isinstance(f, str | os.PathLike) for f in data
+        ):
+            return self.plan, data
+        # How the plan's own files had to be read says nothing of others.
+        given = self.plan.model_dump(exclude_unset=True)
+        who = {name: value for name, value in given["data"].items() if name in ("key", "keep")}
+        return load_plan(given | {"data": who | {"files": [str(as_path(f)) for f in data]}}), None
+
+    def _coded(self, people: People) -> Values:
+        columns = []
+        for name, factor in self.plan.factors.items():
+            if factor.clustered:
+                with blaming(f"factors.{name}"):
+                    at_risk = _rule(factor).at_risk(people.values[name]).fill_null(False)
+                if len(at_risk) >= _ENOUGH_TO_VARY and at_risk.n_unique() == 1:
+                    who = "Everybody" if at_risk[0] else "Nobody"
+                    notify(
+                        f"{who} is at risk for {name} ({_rule(factor)}). Are its codes and units "
+                        "as they were?"
+                    )
+                columns.append(at_risk)
+        if (exposure := people.exposure) is not None:
+            if (new := exposure.filter(~is_one_of(exposure, self.levels))).len():
+                notify(
+                    "The study had no exposure level "
+                    f"{listed([code_text(v) for v in new.unique().sort()])}, "
+                    f"which {count(new.len(), 'person has', 'people have')}."
+                )
+            columns += [is_one_of(exposure, [level]) for level in self.clustered]
+        return np.column_stack([column.to_numpy() for column in columns]).view(np.uint8)
+
+
+def _rule(factor: Factor) -> Rule:
+    if factor.one_of:
+        return Rule("one_of", codes=factor.one_of)
+    if factor.at_least is not None:
+        return Rule("at_least", factor.at_least)
+    return Rule("at_most", factor.at_most)
+
+
+def _fixed_plan(study: "Study") -> Plan:
+    """Only what assigning needs, so that a later wave may lack the other columns."""
+    plan = study.plan
+    given = plan.model_dump(exclude_unset=True)
+    thresholds, factors = (
+        dict(study.tables["coding"].select("factor", "threshold").rows()),
+        given["factors"],
+    )
+    for name, factor in factors.items():
+        factor.pop("share", None)
+        if risky := factor.pop("risky", None):
+            factor["at_least" if risky == "high" else "at_most"] = thresholds[name]
+    fixed = {"title": plan.title, "data": _portable(given.get("data", {})), "factors": factors}
+    needed = _folded(
+        [*map(plan.column_of, factors), *(c for text in plan.data.keep for c in _columns(text))]
+    )
+    if plan.exposure and plan.exposure.cluster_on:
+        fixed["exposure"] = given["exposure"]
+        needed |= _folded([plan.exposure.column])
+    derived = {}
+    for name, text in reversed(plan.derive.items()):
+        if name.casefold() in needed:
+            derived[name] = text
+            needed |= _folded(_columns(text))
+    fixed["derive"] = dict(reversed(derived.items()))
+    fixed["missing"] = {
+        name: codes for name, codes in plan.missing.items() if name.casefold() in needed
+    }
+    return load_plan(fixed)
+
+
+def _portable(data: dict[str, Any]) -> dict[str, Any]:
+    """A file outside the data's folder goes by its name, or a new folder could not replace it."""
+
+    def inside(file: str) -> str:
+        path = Path(file)
+        return path.name if path.is_absolute() or ".." in path.parts else file
+
+    reading = {inside(file): options for file, options in data.get("reading", {}).items()}
+    return data | {"files": [inside(file) for file in data.get("files", ())], "reading": reading}
+
+
+def _columns(text: str) -> list[str]:
+    return list(sql.columns_in(sql.parse(text)))
+
+
+def _folded(names: Sequence[str]) -> set[str]:
+    return {name.casefold() for name in names}
