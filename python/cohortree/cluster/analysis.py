@@ -17,11 +17,12 @@ from cohortree.cluster.recipe import Recipe
 from cohortree.cluster.rows import row_index
 from cohortree.cluster.source import Source
 from cohortree.cluster.tree import Tree, beside
-from cohortree.errors import CohortreeWarning, InputError
+from cohortree.errors import CohortreeWarning, InputError, notify
 from cohortree.partition import Choice, DividedTree, Model, Partition, choose_k
 from cohortree.partition.methods import PARTITIONS, fit, parse_method, require_options
 
 DEFAULT_COUNTS = range(2, 7)
+_OUTLYING_SHARE = 0.03
 
 _Found = tuple[Tree | Partition, pl.DataFrame, pl.Series, Choice | None]
 
@@ -149,7 +150,19 @@ def _linked(
     if request.order:
         tree = tree.reordered(one_of(request.order, "order", ["optimal"]))
     cuts = _cuts(tree, replace(request, counts=[choice.k]) if choice else request)
-    return tree, cuts, max(cuts, key=lambda cut: _clearance(tree, cut, request)), choice
+    labels = max(cuts, key=lambda cut: _clearance(tree, cut, request))
+    if request.min_size is None and tree.weights is None:
+        _notify_if_lopsided(labels)
+    return tree, cuts, labels, choice
+
+
+def _notify_if_lopsided(labels: pl.Series) -> None:
+    sizes = np.bincount(labels.drop_nulls().to_numpy())
+    if 0 < (others := sizes.sum() - sizes.max()) <= _OUTLYING_SHARE * sizes.sum():
+        notify(
+            f"The described cut leaves all but {others:,} in one cluster, so it mostly finds "
+            "outliers. `min_size` sets small clusters aside and cuts deeper."
+        )
 
 
 def _partitioned(source: Source, request: Request, method: str, options: dict[str, Any]) -> _Found:

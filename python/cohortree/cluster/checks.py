@@ -1,17 +1,20 @@
 """Tables that would give a tree, but not the one that the user meant."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from cohortree import _core
-from cohortree.cluster.arrays import Floats, Values
+from cohortree.cluster.arrays import Floats, Values, rows_of_condensed
 from cohortree.cluster.metrics import Metric
 from cohortree.cluster.recipe import Recipe
 from cohortree.errors import InputError, notify
 
 # Past this share of the variance, one column all but decides every distance.
 _DOMINANT_SHARE = 0.95
+# Shorter lists have the length of a condensed matrix too often by chance.
+_FEWEST_CONDENSED_ROWS = 8
 
 
 def refuse_distance_matrix(values: Values, where: str) -> None:
@@ -26,6 +29,28 @@ def refuse_distance_matrix(values: Values, where: str) -> None:
         raise InputError(
             f"The values of {where} are symmetric with a zero diagonal, as distances are. Pass "
             "distances as Distances.from_square(matrix), or a table of rows with as_rows=True."
+        )
+
+
+def notify_if_similarities(values: Values, where: str) -> None:
+    if values.shape[0] != values.shape[1] or len(values) < 3 or (values.diagonal() < 0.999).any():
+        return
+    if (np.abs(values) < 1.001).all() and (values % 1).any() and np.allclose(values, values.T):
+        notify(
+            f"The values of {where} were taken as rows, though they are symmetric with ones on the "
+            "diagonal. Pass similarities as Distances.from_similarities(matrix)."
+        )
+
+
+def notify_if_condensed(array: Values) -> None:
+    """SciPy's `linkage` takes an array of one dimension for distances, and this one for rows."""
+    if array.ndim != 1 or array.dtype != np.float64:
+        return
+    rows = rows_of_condensed(len(array))
+    if rows >= _FEWEST_CONDENSED_ROWS and math.comb(rows, 2) == len(array) and array.min() >= 0:
+        notify(
+            f"The {len(array):,} values were taken as rows. If they are the distances between "
+            f"{rows:,} rows, pass Distances.from_condensed(values); if not, pass as_rows=True."
         )
 
 

@@ -78,6 +78,8 @@ def tie_at(tree: Dendrogram, parts: int) -> str | None:
             f"{count(crossing, 'merge')} could as well have gone to another of the clusters, "
             "so another seed may give other clusters"
         )
+    if any(_differs(tree, other, parts) for other in tree.alternatives):
+        return "another seed settles the lower merges otherwise, and gives other clusters"
     return None
 
 
@@ -97,6 +99,11 @@ def labels(
     result = np.empty(tree.n_leaves, np.int32)
     result[tree.order] = np.repeat(numbers, np.diff(bounds))
     return result
+
+
+def _differs(tree: Dendrogram, other: Dendrogram, parts: int) -> bool:
+    by_row = np.arange(tree.n_leaves, dtype=np.uint32)
+    return not np.array_equal(labels(tree, parts, None, by_row), labels(other, parts, None, by_row))
 
 
 def _level_around(tree: Dendrogram, parts: int) -> tuple[int, int] | None:

@@ -77,6 +77,11 @@ class Dendrogram(ReadOnlyArrays):
         weights = None if self.weights is None else self.weights[self.order]
         return float(1 - np.average(joins, weights=weights) / self.heights.max())
 
+    @property
+    def alternatives(self) -> tuple["Dendrogram", ...]:
+        """Other trees that the ties allow, if any are known."""
+        return ()
+
     def to_scipy(self) -> Floats:
         """The linkage matrix that `scipy.cluster.hierarchy` takes, over the clustered rows."""
         matrix = np.empty((len(self.heights), 4))

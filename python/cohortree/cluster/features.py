@@ -16,7 +16,7 @@ from cohortree.cluster.arrays import Floats, Mask, Values, blocks, content_order
 from cohortree.cluster.columns import Column, describe_columns, plain_columns, with_shared_codes
 from cohortree.cluster.metrics import Metric, parse_metric
 from cohortree.cluster.recipe import Recipe, choose_scale, choose_transforms, encode
-from cohortree.cluster.roles import choose_columns
+from cohortree.cluster.roles import choose_columns, looks_coded
 from cohortree.cluster.tables import ArrayTable, FrameTable, Table, as_table, is_zero_or_one
 from cohortree.errors import InputError, notify
 from cohortree.io.names import listed
@@ -108,9 +108,13 @@ class Features:
     def with_values(self, values: Values, **changes: Any) -> "Features":
         return replace(self, values=values, checksum=zlib.crc32(values.data), **changes)
 
+    @property
+    def has_changed(self) -> bool:
+        return zlib.crc32(self.values.data) != self.checksum
+
     def unchanged(self) -> "Features":
         """Itself, after making sure that the user's array, which it shares, is as it was."""
-        if zlib.crc32(self.values.data) != self.checksum:
+        if self.has_changed:
             raise InputError("The array has changed since it was clustered. Cluster it again.")
         return self
 
@@ -136,6 +140,7 @@ def features(data: object, metric: object = None, given: TableOptions | None = N
     recipe = _recipe(table, asked or _default_metric(columns), columns, by_column, options)
     if not options.get("as_rows"):
         checks.refuse_distance_matrix(values, table.where)
+        checks.notify_if_similarities(values, table.where)
 
     by_row = rows.row_weights(table, options["weights"]) if "weights" in options else None
     missing = _missing_policy(recipe.metric, options)
@@ -198,6 +203,15 @@ def _encoded(
             notify(
                 f"{listed(doubtful)} counted as numbers: {table.where} calls them nominal, but "
                 "has no labels for them. Use `kinds` if they are categories."
+            )
+    only_matches = metric is not None and metric.name == "hamming"
+    if isinstance(table, FrameTable) and not (isinstance(kinds, str) or only_matches):
+        declared = table.match(kinds or ())
+        quantities = [c.name for c in columns if c.kind == "numeric" and c.name not in declared]
+        if coded := [name for name in quantities if looks_coded(table, name)]:
+            notify(
+                f"Took {listed(coded)} for quantities, though they look like codes. Say what "
+                "they are with `kinds`, or leave them out with `columns`."
             )
     values = encode(columns, table)
     return columns, values, _core.summarize_columns(values)

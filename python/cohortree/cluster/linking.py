@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from cohortree import _core, runtime
-from cohortree.cluster import matrices, rows
+from cohortree.cluster import checks, matrices, rows
 from cohortree.cluster.arguments import given_options, one_of, whole_number
 from cohortree.cluster.arrays import (
     Floats,
@@ -15,6 +15,7 @@ from cohortree.cluster.arrays import (
     content_order,
     row_numbers,
 )
+from cohortree.cluster.dendrogram import Dendrogram
 from cohortree.cluster.features import Features, TableOptions, features
 from cohortree.cluster.measuring import PRECOMPUTED, Distances
 from cohortree.cluster.methods import GEOMETRIC, flexible_beta, method_names, not_euclidean
@@ -60,6 +61,8 @@ def linkage(
     else:
         source = features(data, metric, options)
         weights = source.weights
+        if isinstance(data, np.ndarray) and not options.get("as_rows"):
+            checks.notify_if_condensed(data)
 
     geometry = _geometry(source)
     method = method or ("ward" if geometry else "average")
@@ -72,16 +75,12 @@ def linkage(
     beta = flexible_beta(method, beta)
     _refuse_unfit(method, ties, weights, source.used)
 
-    squared = method in GEOMETRIC and (treat_as or geometry) == "sqeuclidean"
-    settings: dict[str, Any] = {"weights": weights, "seed": seed, "squared": squared}
-    settings["spss_ties"] = ties == "spss"
-    if beta is not None:
-        settings["beta"] = beta
+    settings = _settings(source, method, beta, treat_as, weights)
+    fields = _link(source, method, settings | {"seed": seed, "spss_ties": ties == "spss"})
     if isinstance(source, Features):
-        fields = _link_rows(source, method, settings)
         ceiling = source.metric.ceiling(source.width)
     else:
-        fields, ceiling = _link_matrix(source.condensed, method, settings), source.ceiling
+        ceiling = source.ceiling
     return Tree(
         **fields,
         method=method,
@@ -96,6 +95,31 @@ def linkage(
         row_names=source.row_names,
         source=source,
     )
+
+
+def reseeded(tree: Tree, seed: int) -> Dendrogram:
+    """The tree that another seed gives."""
+    settings = _settings(tree.source, tree.method, tree.beta, tree.treat_as, tree.weights)
+    fields = _link(tree.source, tree.method, settings | {"seed": seed, "spss_ties": False})
+    del fields["n_distinct"]
+    return Dendrogram(**fields, weights=tree.weights)
+
+
+def _settings(
+    source: Features | Distances,
+    method: str,
+    beta: float | None,
+    treat_as: str | None,
+    weights: Floats | None,
+) -> dict[str, Any]:
+    squared = method in GEOMETRIC and (treat_as or _geometry(source)) == "sqeuclidean"
+    return {"weights": weights, "squared": squared} | ({} if beta is None else {"beta": beta})
+
+
+def _link(source: Features | Distances, method: str, settings: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(source, Features):
+        return _link_rows(source, method, settings)
+    return _link_matrix(source.condensed, method, settings)
 
 
 def _geometry(source: Features | Distances) -> str | None:

@@ -192,6 +192,10 @@ def consistency(
 
 
 def _groups(table: Table, labels: object, options: Mapping[str, Any]) -> _Groups:
+    if isinstance(labels, pl.DataFrame):
+        if labels.width != 1:
+            raise InputError(f"labels must be one cut, but the frame has {labels.width} columns.")
+        labels = labels.to_series()
     source, name = table.one_a_row(labels, "labels")
     levels, places = source.categories(name)
     weights = _weights(table, options)

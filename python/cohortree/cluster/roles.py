@@ -9,16 +9,31 @@ import polars as pl
 from cohortree.cluster.tables import FrameTable, Table, as_table
 from cohortree.errors import InputError, notify
 
-_ID_WORDS = "id|ids|identifier|seqn|uuid|caseid|pid|subjid|usubjid|rowid|rownames|fips|geoid"
+# Listed, since "lipid" and "thyroid" end in the same letters.
+_ID_OWNERS = (
+    "case|child|client|cust|customer|e|fam|family|geo|hh|hosp|hospital|household|indiv|member|p"
+    "|part|participant|pat|patient|person|pt|rec|record|resp|respondent|row|sample|school|site"
+    "|study|subj|subject|u|user|usubj|uu|visit"
+)
+_ID_WORDS = rf"({_ID_OWNERS})?id|ids|identifier|seqn|rownames|fips|mrn|ssn"
 _IDENTIFIER = re.compile(rf"(.* )?({_ID_WORDS})|id( .*|\d*)")
 # These words name quantities as well, so they count only where no value repeats.
 _SERIAL = re.compile(
     r"(.* )?(code|key|serial|index)|no|nr|obs|row|case|record|subject|patient|participant"
-    r"|respondent|person|unnamed 0|(case|record|row|subject|patient|serial) (no|nr|number)"
+    r"|respondent|person|unnamed 0|(case|rec|record|row|subject|patient|serial) ?(no|nr|num|number)"
 )
+# NHANES's names, and those that Stata's and R's survey commands use.
+_DESIGN = re.compile(
+    r"sdmv(psu|stra)|wt[a-z]+\dyr|wt[im]rep\d+|psu|strata|stratum|pweight|(sampling|survey) weight"
+)
+# What SPSS's /SAVE writes.
+_SAVED_CLUSTERS = re.compile(r"(CLU\d+|QCL|TSC)_\d+")
+_CUT = re.compile(r"k([1-9]\d*)(_\d+)?")
+_CODE = re.compile(r".*code|(.* )?(zip|icd\d*)|cluster")
 _NAME = re.compile(r"(.* )?(name|names|label)")
 # With fewer rows, values that all differ can be chance.
 _ENOUGH_ROWS = 5
+_ENOUGH_TO_COUNT = 20
 _NEARLY_ALL = 0.9
 
 
@@ -30,7 +45,7 @@ class ColumnRoles:
         clustered: The columns to cluster on.
         row_names: The column that best names the rows, if any does.
         set_aside: Each other column, `row_names` among them, with what it was taken for:
-            "names", "identifiers", "dates" or "empty".
+            "names", "identifiers", "dates", "survey design", "earlier clusters" or "empty".
     """
 
     clustered: tuple[str, ...]
@@ -48,8 +63,11 @@ def pick_columns(data: object, *, keep: Collection[str] = ()) -> ColumnRoles:
     table = as_table(data)
     kept = set(table.match(keep))
     roles = {name: None if name in kept else _role(table, name) for name in table.names}
+    roles |= {name: "earlier clusters" for name in _saved_cuts(table) if name not in kept}
     set_aside = {name: role for name, role in roles.items() if role}
     naming = [name for role in ("names", "identifiers") for name in roles if roles[name] == role]
+    if isinstance(table, FrameTable):
+        naming = [name for name in naming if _mostly_differs(table.frame[name].drop_nulls())]
     return ColumnRoles(
         tuple(name for name in roles if name not in set_aside), next(iter(naming), None), set_aside
     )
@@ -90,6 +108,36 @@ def choose_columns(
     return names, naming
 
 
+def looks_coded(table: FrameTable, name: str) -> bool:
+    """Whether a column's numbers may be no quantities, by its header or since they count rows."""
+    column = table.frame[name]
+    if not column.dtype.is_numeric():
+        return False
+    if _CODE.fullmatch(_words(name)):
+        return _is_whole(column)
+    may_count = len(table.names) > 1 and len(column) >= _ENOUGH_TO_COUNT and column[0] == 1
+    return may_count and not column.has_nulls() and bool((column.diff() == 1).all())
+
+
+def _saved_cuts(table: Table) -> list[str]:
+    """The columns of `membership`. Unlike a questionnaire's item k3, a cut runs up to 3."""
+    if not isinstance(table, FrameTable):
+        return []
+    counts = {name: int(found[1]) for name in table.names if (found := _CUT.fullmatch(name))}
+    are_cuts = all(
+        table.is_numeric(name) and table.frame[name].max() == k for name, k in counts.items()
+    )
+    return list(counts) if are_cuts and len(counts) < len(table.names) else []
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def _mostly_differs(column: pl.Series) -> bool:
+    return column.n_unique() >= _NEARLY_ALL * len(column)
+
+
 def _role(table: Table, name: str) -> str | None:
     if not isinstance(table, FrameTable) or not table.n_rows:
         return None
@@ -98,7 +146,10 @@ def _role(table: Table, name: str) -> str | None:
         return "empty"
     if column.dtype.is_temporal() and column.dtype != pl.Duration:
         return "dates"
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    if _SAVED_CLUSTERS.fullmatch(name):
+        return "earlier clusters"
+    if _DESIGN.fullmatch(words := _words(name)):
+        return "survey design"
     is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
     may_count = name == "column_1" or _IDENTIFIER.fullmatch(words) or _SERIAL.fullmatch(words)
     if not (is_text or may_count):
@@ -111,7 +162,7 @@ def _role(table: Table, name: str) -> str | None:
     if is_text:
         is_heading = name == table.names[0] and len(table.names) > 1 and len(column) > 2
         enough = len(column) >= _ENOUGH_ROWS or is_heading or _NAME.fullmatch(words)
-        distinct = enough and column.n_unique() >= _NEARLY_ALL * len(column)
+        distinct = enough and _mostly_differs(column)
         return "names" if distinct and table.kind(name) == "nominal" else None
     # R and pandas write row numbers under an empty header, which the reader calls column_1.
     is_unnamed = name == "column_1" and "column_2" not in table.names and column.is_sorted()

@@ -82,8 +82,10 @@ def usable_rows(
     if weightless.any():
         reasons.append(f"the weight is zero or missing in {weightless.sum():,}")
     if not used.any():
+        advice = " Choose fuller columns with `columns`." if incomplete.any() else ""
         raise InputError(
-            f"None of the {count(len(used), 'row')} of {where} can be used: {'; '.join(reasons)}."
+            f"None of the {count(len(used), 'row')} of {where} can be used: "
+            f"{'; '.join(reasons)}.{advice}"
         )
     notify(f"Left out {(~used).sum():,} of {count(len(used), 'row')}: {'; '.join(reasons)}.")
     return used
@@ -96,7 +98,9 @@ def refuse_infinite(values: Values, names: Sequence[str], where: str) -> None:
 
 
 def describe_gaps(gaps: Mask, names: Sequence[str]) -> str:
-    totals = zip(names, gaps.sum(axis=0), strict=True)
+    totals = list(zip(names, gaps.sum(axis=0), strict=True))
+    if np.count_nonzero(gaps.any(axis=0)) > _REASONS_SHOWN:
+        totals.sort(key=lambda total: -total[1])
     reasons = [f"{name!r} is missing in {rows:,}" for name, rows in totals if rows]
     rest = "; and so on" if len(reasons) > _REASONS_SHOWN else ""
     return "; ".join(reasons[:_REASONS_SHOWN]) + rest

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
 
 import numpy as np
@@ -16,6 +16,7 @@ from cohortree.cluster.arrays import Floats, Indexes, Mask, Places, row_numbers
 from cohortree.cluster.dendrogram import Dendrogram
 from cohortree.cluster.features import Features
 from cohortree.cluster.measuring import Distances
+from cohortree.cluster.methods import METHODS
 from cohortree.cluster.pairs import condensed_distances
 from cohortree.cluster.recipe import Recipe
 from cohortree.cluster.rows import in_place, names_of_rows, row_index
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from cohortree.partition.model import Model
+
+
+# Building the tree again takes a moment at most, up to this many leaves.
+_MOST_RESEEDED, _OTHER_SEEDS = 5000, 4
 
 
 class CutOptions(TypedDict, total=False):
@@ -119,6 +124,22 @@ class Tree(Dendrogram):
         arguments |= {"beta": self.beta, "treat_as": self.treat_as}
         arguments |= {"ties": "spss"} if self.tie_rule == "spss" else {"seed": self.seed}
         return {name: value for name, value in arguments.items() if value is not None}
+
+    @cached_property
+    def alternatives(self) -> tuple[Dendrogram, ...]:
+        """The trees of a few other seeds, if this one is small and shows signs of ties.
+
+        A tie deep inside one cluster can change the merges above it, which only a new tree shows.
+        """
+        from cohortree.cluster.linking import reseeded
+
+        # Single linkage's clusters at a height are the same however its ties fall.
+        if self.n_leaves > _MOST_RESEEDED or self.method == "single" or self.method not in METHODS:
+            return ()
+        has_ties = len(self.ties) or (np.diff(self.heights[self.heights > 0]) == 0).any()
+        if not has_ties or (isinstance(self.source, Features) and self.source.has_changed):
+            return ()
+        return tuple(reseeded(self, self.seed ^ step) for step in range(1, _OTHER_SEEDS + 1))
 
     @overload
     def cut(self, k: int | None = None, **options: Unpack[CutOptions]) -> pl.Series: ...

@@ -1,0 +1,119 @@
+"""Inputs that give a tree, but perhaps not the one that the user meant."""
+
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.spatial.distance import pdist
+from typer.testing import CliRunner
+
+import cohortree as ct
+from cohortree.cli import app
+from cohortree.cluster import pick_columns
+
+pytestmark = pytest.mark.filterwarnings("error::cohortree.CohortreeWarning")
+
+ROWS = np.random.default_rng(0).normal(size=(40, 3))
+FRAME = pl.DataFrame(ROWS, schema=["a", "b", "c"])
+SERIALS = 1000 + 7 * np.arange(40)
+
+
+@pytest.mark.parametrize("method", [m for m in ct.cluster.METHODS if m != "diana"])
+@pytest.mark.parametrize("as_matrix", [False, True])
+def test_a_cut_that_another_seed_changes_is_tied(method, as_matrix):
+    changed = 0
+    for sample in range(12):
+        rows = np.random.default_rng(sample).integers(0, 10, (60, 2))
+        data = ct.Distances.from_condensed(pdist(rows)) if as_matrix else rows
+        first, *others = (ct.linkage(data, method, seed=seed) for seed in range(3))
+        for k in (2, 3, 5):
+            own, *cuts = (tree.cut(k, ties="ignore", style="spss") for tree in (first, *others))
+            if any(not own.equals(cut) for cut in cuts):
+                changed += 1
+                assert first.is_tied(k)
+    assert changed
+
+
+def test_ties_that_change_no_cluster_raise_no_notice():
+    grid = np.indices((3, 3)).reshape(2, -1).T
+    rows = np.concatenate([grid, grid + 100.0])
+    tree = ct.linkage(rows)
+    assert tree.cut(2).to_list() == [1] * 9 + [2] * 9
+    assert tree.alternatives
+    assert not pickle.loads(pickle.dumps(tree)).is_tied(2)
+    assert not ct.linkage(ROWS).alternatives
+
+    tree = ct.linkage(rows)
+    rows[:] = np.nan
+    assert not tree.is_tied(2)
+
+
+@pytest.mark.parametrize(
+    ("header", "role"),
+    [
+        *((name, "identifiers") for name in ("patientid", "PATID", "hhid", "eid", "MRN", "recno")),
+        *((name, "survey design") for name in ("SDMVPSU", "WTMEC2YR", "strata", "pweight")),
+        *((name, "earlier clusters") for name in ("CLU3_1", "QCL_1")),
+        *((name, None) for name in ("lipid", "thyroid", "opioid", "paid", "weight", "k3")),
+    ],
+)
+def test_headers_that_name_no_measurement(header, role):
+    roles = pick_columns(FRAME.with_columns(pl.Series(header, SERIALS)))
+    assert roles.set_aside.get(header) == role
+
+
+def test_a_membership_table_is_not_clustered_on_its_own_cuts():
+    table = ct.linkage(FRAME).membership([2, 3], FRAME)
+    assert pick_columns(table).clustered == ("a", "b", "c")
+    items = FRAME.with_columns(k4=np.arange(40) % 5 + 1, k5=np.arange(40) // 8 + 1)
+    assert not pick_columns(items).set_aside
+
+
+def test_an_identifier_that_repeats_does_not_name_the_rows():
+    roles = pick_columns(FRAME.with_columns(site_id=np.arange(40) % 4, person_id=SERIALS))
+    assert (roles.row_names, roles.clustered) == ("person_id", ("a", "b", "c"))
+
+
+@pytest.mark.parametrize(
+    "column", [pl.Series("zip", 90210 + np.arange(40) % 9), pl.Series("n", range(1, 41))]
+)
+def test_codes_taken_for_quantities_raise_a_notice(column):
+    table = FRAME.with_columns(column)
+    with pytest.warns(ct.CohortreeWarning, match=f"Took '{column.name}' for quantities"):
+        ct.linkage(table, scale="z")
+    ct.linkage(table, scale="z", kinds={column.name: "numeric"})
+
+
+def test_matrices_taken_for_rows_raise_a_notice():
+    for data, advice in (pdist(ROWS), "from_condensed"), (np.corrcoef(ROWS), "from_similarities"):
+        with pytest.warns(ct.CohortreeWarning, match=advice):
+            ct.linkage(data)
+        assert ct.linkage(data, as_rows=True).n_leaves == len(data)
+    ct.linkage(np.eye(5))
+
+
+def test_the_emptiest_columns_are_named_when_no_row_is_complete():
+    rows = np.ones((12, 10))
+    rows[0], rows[1:, 9] = np.nan, np.nan
+    with pytest.raises(ct.CohortreeError, match=r"used: 'column_10' is missing in 12;.*`columns`"):
+        ct.linkage(rows)
+
+
+def test_a_profile_takes_one_cut():
+    tree = ct.linkage(FRAME)
+    assert ct.profile(FRAME, tree.cut([3])).sizes.height == 3
+    with pytest.raises(ct.CohortreeError, match="one cut"):
+        ct.profile(FRAME, tree.cut([2, 3]))
+
+
+def test_the_command_says_when_a_cut_only_finds_outliers(tmp_path):
+    path = tmp_path / "rows.csv"
+    pl.concat([FRAME, FRAME.head(1) + 1000]).write_csv(path)
+    plain, deeper = (
+        CliRunner().invoke(app, ["cluster", str(path), "--k", "2", *more])
+        for more in ([], ["--min-size", "3"])
+    )
+    assert (plain.exit_code, deeper.exit_code) == (0, 0)
+    assert "outliers" in plain.stderr
+    assert "outliers" not in deeper.stderr
