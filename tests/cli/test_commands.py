@@ -56,6 +56,7 @@ def test_the_demos_plan_gives_the_same_bytes_on_any_threads(demo, tmp_path, thre
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     again, first = saved_bytes(tmp_path), saved_bytes(demo[0])
     del again[".cohortree.json"], first[".cohortree.json"], first["study.toml"]
+    del again["run.json"], first["run.json"]
     assert again == first
 
 
@@ -79,7 +80,7 @@ def test_the_data_may_be_elsewhere_and_out_is_optional(demo, tmp_path):
 def test_a_mistake_is_one_line_a_failure_and_no_output(demo, tmp_path, old, new, message):
     plan = edited_plan(demo, tmp_path, old, new)
     result = invoke("study", plan, "--data", demo[0], "--out", tmp_path / "out")
-    assert (result.exit_code, result.stdout) == (1, "")
+    assert (result.exit_code, result.stdout) == (3 if new == "exam.csv" else 1, "")
     (line,) = result.stderr.splitlines()
     assert line.startswith("Error: ")
     assert message in line
@@ -97,7 +98,7 @@ def test_an_impossible_demo_leaves_nothing(tmp_path, option):
 def test_the_demo_does_not_overwrite_an_edited_plan(tmp_path):
     assert invoke("demo", "--out", tmp_path, "--people", 200).exit_code == 0
     (tmp_path / "study.toml").write_text("# mine")
-    assert invoke("demo", "--out", tmp_path, "--people", 200).exit_code == 1
+    assert invoke("demo", "--out", tmp_path, "--people", 200).exit_code == 3
     assert (tmp_path / "study.toml").read_text() == "# mine"
 
 

@@ -34,6 +34,7 @@ def tree():
         (lambda: ct.kmedoids(ct.distances(TOWNS), 3), "medoid"),
         (lambda: ct.profile(TOWNS, tree().cut(3)), "smokers"),
         (lambda: ct.agreement(tree().cut(3), tree().cut(2)), "adjusted Rand"),
+        (lambda: ct.choose_k(tree(), 4, references=0), "silhouette"),
         (lambda: ct.assess(tree(), 3, replicates=5), "<li>"),
         (lambda: ct.joinpoint(examples.incidence(), age="age", **QUICK), "apc"),
         (lambda: ct.cluster_trends(examples.incidence(), **QUICK), "<code>selection</code>"),

@@ -48,6 +48,7 @@ CALLS = {
     "membership": (TOWNS, lambda data: ct.linkage(TOWNS).membership(3, data)["k3"]),
     "profile": (TOWNS, lambda data: ct.profile(data, LABELS).means),
     "silhouette": (TOWNS, lambda data: ct.silhouette(data, LABELS)),
+    "choose_k": (TOWNS, lambda data: ct.choose_k(data, 3, references=0).table),
     "matrix": (
         ct.distances(TOWNS[["smokers"]]).to_frame(),
         lambda m: ct.Distances.from_square(m).to_frame(),

@@ -19,6 +19,7 @@ from cohortree.report.document import Report
 COMMANDS = {
     "study": "demo --people 1000 --replicates 5",
     "tree": "cluster towns.csv --k 3",
+    "partition": "cluster towns.csv --k 3 --method kmeans",
     "distances": "distances towns.csv",
     "trends": "trends incidence.csv --age age --intervals parametric",
     "age_groups": "trends incidence.csv --group age --intervals parametric --max-joinpoints 1",

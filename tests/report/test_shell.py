@@ -64,7 +64,7 @@ def report(frame):
 def test_any_report_saves_its_page_tables_and_folded_figures(tmp_path):
     page = report(pl.DataFrame({"a": [1]})).save(tmp_path / "out").read_text(encoding="utf-8")
     names = {path.name for path in (tmp_path / "out").glob("[!.]*")}
-    assert names == {"report.html", "t.csv", "inner.svg"}
+    assert names == {"report.html", "t.csv", "inner.svg", "run.json"}
     for escaped in ("One &amp; only", "x &lt; y", "&lt;i&gt;", "&lt;u&gt;", "say &#34;hi&#34;"):
         assert escaped in page
     assert "Table 1.1" in page

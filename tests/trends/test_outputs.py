@@ -110,7 +110,7 @@ def test_the_reports_call_gives_the_same_tables(table, tmp_path, monkeypatch):
 def test_preview_fits_nothing(run, tmp_path):
     result = run("--by site --group age --min-count 20000 --compress backward --preview")
     assert result.exit_code == 0, result.output
-    assert [file.name for file in (tmp_path / "out").glob("[!.]*")] == ["compression.csv"]
+    assert [file.name for file in (tmp_path / "out").glob("*.csv")] == ["compression.csv"]
     assert ct.read(tmp_path / "out/compression.csv")["min_count"].min() >= 20_000
 
 

@@ -16,7 +16,11 @@ from cohortree.cli.init import init
 from cohortree.cli.study import study
 from cohortree.cli.trends import trends
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 app.command()(demo)
 app.command()(init)
 app.command()(example)
@@ -40,7 +44,10 @@ def _options(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Cluster analysis for epidemiologists. Start with: cohortree demo"""
+    """Cluster analysis for epidemiologists.
+
+    Example: cohortree demo
+    """
 
 
 def main() -> None:

@@ -7,8 +7,8 @@ import typer
 
 from cohortree.cli import reading
 from cohortree.cli import table_options as table
-from cohortree.cli.options import Excel, Membership, Quiet, Threads, export_options
-from cohortree.cli.terminal import running, say, show_table
+from cohortree.cli.options import Excel, Json, Membership, Quiet, Threads
+from cohortree.cli.run import running
 
 
 def assign(
@@ -38,24 +38,15 @@ def assign(
     membership: Membership = None,
     threads: Threads = None,
     quiet: Quiet = False,
+    as_json: Json = False,
 ) -> None:
     """Give new rows the clusters of a saved model or study, with its scaling and thresholds.
 
     Example: cohortree assign results/model.json next_wave.csv --out assigned
     """
-    with running(threads=threads, quiet=quiet), table.speaking_of_options() as notices:
+    with running(context) as run, table.speaking_of_options() as notices:
         from cohortree.assigning import assign_file
         from cohortree.report.assignment import assignment_report, summary
 
-        exports = export_options(context.params)
         result = assign_file(model, files, reading.reading_options(context.params))
-        lines, header, rows = summary(result)
-        page = out and assignment_report(result, notices()).save(
-            out, inputs=result.inputs, **exports
-        )
-    if not quiet:
-        for line in [*lines, ""]:
-            say(line)
-        show_table(header, rows)
-        say()
-        say(f"Report: {page}" if out else "Add --out DIR to write membership.csv and the report.")
+        run.conclude(summary(result), lambda: assignment_report(result, notices()))

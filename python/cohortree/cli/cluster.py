@@ -1,20 +1,30 @@
 """`cohortree cluster`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cohortree.cli import reading
 from cohortree.cli import table_options as table
-from cohortree.cli.options import Excel, Membership, Out, Quiet, Threads, export_options
-from cohortree.cli.terminal import running, say, show_table
+from cohortree.cli.options import Excel, Json, Membership, Out, Quiet, Threads
+from cohortree.cli.run import running
+
+if TYPE_CHECKING:
+    from cohortree.report.document import Report
 
 _TREE, _SEARCH, _CUT, _REPORT = "Method", "Partitions", "Cut", "Report"
 _METHOD = (
     *("method", "beta", "treat_as", "ties", "seed", "starts", "init", "groups"),
     *("max_iter", "tol", "sample", "max_k", "criterion"),
 )
+
+
+def _methods() -> list[str]:
+    from cohortree.cluster import METHODS
+    from cohortree.partition.methods import PARTITIONS
+
+    return [*METHODS, "divisive", *PARTITIONS]
 
 
 def cluster(
@@ -28,6 +38,7 @@ def cluster(
             "A tree: single, complete, average, weighted, centroid, median, ward, within, "
             "flexible, diana or divisive. A partition: kmeans, kmedians, kmedoids or twostep.",
             "ward; average where Ward cannot take the metric",
+            _methods,
         ),
     ] = None,
     beta: Annotated[float | None, table.option(_TREE, "N", "For flexible.", "-0.25")] = None,
@@ -143,39 +154,33 @@ def cluster(
     membership: Membership = None,
     threads: Threads = None,
     quiet: Quiet = False,
+    as_json: Json = False,
 ) -> None:
     """Cluster the rows of a table, and describe the clusters.
 
     Example: cohortree cluster counties.csv --k 3 --out results
     """
     given = context.params
-    with running(threads=threads, quiet=quiet), table.speaking_of_options() as notices:
+    with running(context) as run, table.speaking_of_options() as notices:
         from cohortree.cluster.analysis import Request, analyze
         from cohortree.cluster.source import read_source
         from cohortree.report.cluster.summary import summary
 
-        exports = export_options(context.params)
         auto = k is not None and k.strip().lower() == "auto"
         counts = table.cluster_counts(None if auto else k)
         source = read_source(file, reading.reading_options(given), matrix)
         options = table.measuring_options(given, source.table)
         options |= {name: given[name] for name in _METHOD if given[name] is not None}
         options |= {"exclude": True} if exclude else {}
-        inputs = [file]
         if init and (Path(init).suffix or Path(init).is_file()):
             options["init"] = Path(init)
-            inputs.append(Path(init))
         others = table.column_list(describe, source.table.names)
         request = Request(counts, height, min_size, cut_ties, style, order, others, agreement, auto)
         result = analyze(source, request, options)
-        lines, header, rows = summary(result)
-        if out:
+
+        def report() -> "Report":
             from cohortree.report.cluster.outline import cluster_report
 
-            page = cluster_report(result, notices()).save(out, inputs=inputs, **exports)
-    if not quiet:
-        for line in [*lines, ""]:
-            say(line)
-        show_table(header, rows)
-        say()
-        say(f"Report: {page}" if out else "Add --out DIR to write the report and membership.csv.")
+            return cluster_report(result, notices())
+
+        run.conclude(summary(result), report)

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from cohortree.cli.options import Quiet, Replicates, Threads
-from cohortree.cli.study import show_study
-from cohortree.cli.terminal import running, say
+from cohortree.cli.options import Json, Quiet, Replicates, Threads
+from cohortree.cli.run import running
+from cohortree.cli.study import conclude
 
 
 def demo(
+    context: typer.Context,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Write the survey, its plan and the report here.")
     ] = Path("cohortree-demo"),
@@ -19,20 +20,17 @@ def demo(
     replicates: Replicates = None,
     threads: Threads = None,
     quiet: Quiet = False,
+    as_json: Json = False,
 ) -> None:
     """Simulate a survey, write its plan, and run the study.
 
     Example: cohortree demo --out demo
     """
-    with running(threads=threads, quiet=quiet):
+    with running(context) as run:
         from cohortree import io, risk
-        from cohortree.report.study.outline import study_report
         from cohortree.risk.demo import write_survey
 
         with io.output_folder(out) as staging:
             plan = write_survey(staging, people, seed)
-            result = risk.study(plan, replicates=replicates)
-            page = study_report(result).write(staging)
-    if not quiet:
-        show_study(result, out / page.name)
-        say(f"Plan: {out / plan.name}")
+            conclude(run, risk.study(plan, replicates=replicates), staging)
+        run.say(f"Plan: {out / plan.name}")

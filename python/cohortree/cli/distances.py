@@ -1,13 +1,16 @@
 """`cohortree distances`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cohortree.cli import reading
 from cohortree.cli import table_options as table
-from cohortree.cli.options import Excel, Out, Quiet, Threads, export_options
-from cohortree.cli.terminal import running, say, show_table
+from cohortree.cli.options import Excel, Json, Out, Quiet, Threads
+from cohortree.cli.run import running
+
+if TYPE_CHECKING:
+    from cohortree.report.document import Report
 
 
 def distances(
@@ -40,28 +43,24 @@ def distances(
     excel: Excel = False,
     threads: Threads = None,
     quiet: Quiet = False,
+    as_json: Json = False,
 ) -> None:
     """Measure the distance between each pair of a table's rows.
 
     Example: cohortree distances symptoms.csv --metric jaccard --out results
     """
-    with running(threads=threads, quiet=quiet), table.speaking_of_options() as notices:
+    with running(context) as run, table.speaking_of_options() as notices:
         from cohortree.cluster.proximities import measure_file
         from cohortree.cluster.source import read_source
         from cohortree.report.cluster.summary import distances_summary
 
-        exports = export_options(context.params)
         source = read_source(file, reading.reading_options(context.params))
         options = table.measuring_options(context.params, source.table)
         result = measure_file(source, options, similarities=similarities)
-        lines, header, rows = distances_summary(result)
-        if out:
+
+        def report() -> "Report":
             from cohortree.report.cluster.distances import distances_report
 
-            page = distances_report(result, notices()).save(out, inputs=[file], **exports)
-    if not quiet:
-        for line in [*lines, ""]:
-            say(line)
-        show_table(header, rows)
-        say()
-        say(f"Report: {page}" if out else "Add --out DIR to write the report and the matrix.")
+            return distances_report(result, notices())
+
+        run.conclude(distances_summary(result), report)

@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 import typer
 
 from cohortree.cli.options import Quiet
-from cohortree.cli.terminal import running, say
+from cohortree.cli.run import running
 from cohortree.errors import FileError
 
 _NEXT = {"towns": "cluster towns.csv --k 3", "incidence": "trends incidence.csv --group age"}
 
 
 def example(
+    context: typer.Context,
     name: Annotated[Literal["towns", "incidence"], typer.Argument(help="Which table.")],
     quiet: Quiet = False,
 ) -> None:
@@ -21,7 +22,7 @@ def example(
     Example: cohortree example towns
     """
     path = Path(f"{name}.csv")
-    with running(quiet=quiet):
+    with running(context) as run:
         from cohortree import examples, io
 
         table = getattr(examples, name)()
@@ -29,5 +30,4 @@ def example(
             io.write_csv(table, path)
         elif not path.is_file() or path.read_bytes() != table.write_csv().encode():
             raise FileError(f"Will not overwrite {path}. Move it, or run this in another folder.")
-    if not quiet:
-        say(f"Wrote {path}, which is simulated. Try: cohortree {_NEXT[name]} --out results")
+        run.say(f"Wrote {path}, which is simulated. Try: cohortree {_NEXT[name]} --out results")

@@ -9,8 +9,8 @@ import typer
 
 from cohortree.cli import reading
 from cohortree.cli.options import Quiet
+from cohortree.cli.run import running
 from cohortree.cli.table_options import speaking_of_options
-from cohortree.cli.terminal import running, say
 from cohortree.errors import FileError, count
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def init(
 
     Example: cohortree init interview.csv examination.dta
     """
-    with running(quiet=quiet), speaking_of_options():
+    with running(context) as run, speaking_of_options():
         from cohortree.io.paths import STDIN, as_path, file_errors, replacing
         from cohortree.risk.starter import guess_plan
         from cohortree.risk.starter_text import plan_text
@@ -55,14 +55,12 @@ def init(
         data = ["--data", "FILE"] if STDIN in paths else []
         command = shlex.join(["cohortree", "study", str(plan), *data, "--out", "results"])
         text = plan_text(starter, command).encode(errors="replace")
-        if not is_printed:
-            with replacing(plan) as draft:
-                draft.write_bytes(text)
-    if is_printed:
-        typer.echo(text, nl=False)
-    elif not quiet:
-        for line in [*_findings(starter), "", f"Edit {plan}, then run: {command}"]:
-            say(line)
+        if is_printed:
+            typer.echo(text, nl=False)
+            return
+        with replacing(plan) as draft:
+            draft.write_bytes(text)
+        run.say(*_findings(starter), "", f"Edit {plan}, then run: {command}")
 
 
 def _findings(starter: "Starter") -> Iterator[str]:

@@ -25,6 +25,9 @@ Threads = Annotated[
 Quiet = Annotated[
     bool, typer.Option("--quiet", "-q", help="Print no summary, progress or notices.")
 ]
+Json = Annotated[
+    bool, typer.Option("--json", help="Print the settings and every table as one JSON object.")
+]
 Replicates = Annotated[
     int | None,
     typer.Option(

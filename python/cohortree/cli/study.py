@@ -1,7 +1,7 @@
 """`cohortree study`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,14 +10,17 @@ from cohortree.cli import reading
 from cohortree.cli.options import (
     Dask,
     Excel,
+    Json,
     Membership,
     Out,
     Quiet,
     Replicates,
     Threads,
-    export_options,
 )
-from cohortree.cli.terminal import running, say, show_table
+from cohortree.cli.run import Run, running
+
+if TYPE_CHECKING:
+    from cohortree.report.document import Report
 
 
 def study(
@@ -44,30 +47,28 @@ def study(
     membership: Membership = None,
     threads: Threads = None,
     quiet: Quiet = False,
+    as_json: Json = False,
 ) -> None:
     """Run a risk-factor study from a plan.
 
     Example: cohortree study study.toml --data survey --out results
     """
-    with running(threads=threads, quiet=quiet):
+    with running(context) as run:
         from cohortree.executors import dask_executor
         from cohortree.risk.loading import with_reading
 
-        exports = export_options(context.params)
         settled = with_reading(plan, reading.reading_options(context.params))
         with dask_executor(dask) as executor:
             result = cohortree.study(settled, data, replicates=replicates, executor=executor)
-        report = result.save(out, **exports) if out else None
-    if not quiet:
-        show_study(result, report)
+        conclude(run, result)
 
 
-def show_study(result: "cohortree.Study", report: Path | None) -> None:
+def conclude(run: Run, result: "cohortree.Study", staging: Path | None = None) -> None:
     from cohortree.report.study.summary import summary
 
-    opening, header, rows = summary(result)
-    for line in [*opening, ""]:
-        say(line)
-    show_table(header, rows)
-    say()
-    say(f"Report: {report}" if report else "Add --out DIR to write the report and its tables.")
+    def report() -> "Report":
+        from cohortree.report.study.outline import study_report
+
+        return study_report(result)
+
+    run.conclude(summary(result), report, staging)

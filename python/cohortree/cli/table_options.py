@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import cohortree
 from cohortree.cli import reading
 from cohortree.errors import CohortreeError, CohortreeWarning, InputError, notify
 
@@ -16,9 +17,20 @@ if TYPE_CHECKING:
     from cohortree.cluster.tables import Table
 
 
-def option(panel: str, metavar: str | None, text: str, default: str | None = None) -> Any:
+def option(
+    panel: str,
+    metavar: str | None,
+    text: str,
+    default: str | None = None,
+    choices: Callable[[], Sequence[str]] | None = None,
+) -> Any:
+    """An option in a panel of the help. The shell completes its `choices`."""
     return typer.Option(
-        metavar=metavar, help=text, show_default=default or False, rich_help_panel=panel
+        metavar=metavar,
+        help=text,
+        show_default=default or False,
+        rich_help_panel=panel,
+        autocompletion=choices and (lambda: list(choices())),
     )
 
 
@@ -57,6 +69,7 @@ Metric = Annotated[
         "NAME",
         "euclidean, cityblock, correlation, jaccard, gower and many more; see docs/measures.md.",
         "euclidean; gower with categories",
+        lambda: cohortree.cluster.METRICS,
     ),
 ]
 P = Annotated[float | None, option(_MEASURE, "N", "The exponent of minkowski and power.")]
@@ -165,7 +178,7 @@ def speaking_of_options() -> Iterator[Callable[[], list[str]]]:
 
             yield notices
     except CohortreeError as error:
-        raise CohortreeError(_reworded(str(error))) from error
+        raise type(error)(_reworded(str(error))) from error
     for message in notices():
         notify(message)
 

@@ -1,47 +1,19 @@
 """What every command shows: results on standard output; errors, notices and progress beside it."""
 
 import os
-import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import typer
 
-from cohortree.errors import CohortreeError, CohortreeWarning
 from cohortree.report.wording import printable
-from cohortree.runtime import Progress, settings
-
-FAILURE = 1
+from cohortree.runtime import Progress
 
 
-@contextmanager
-def running(*, threads: int | None = None, quiet: bool = False) -> Iterator[None]:
-    """Run a command's work with a progress bar, then print its notices, or else its one error.
-
-    Import the analysis inside the block: Polars sizes its pool of threads when it is loaded.
-    """
-    if threads:
-        os.environ["POLARS_MAX_THREADS"] = str(threads)
-    try:
-        with (
-            warnings.catch_warnings(record=True) as caught,
-            _progress_bar(shown=sys.stderr.isatty() and not quiet) as progress,
-            settings(threads=threads, progress=progress or False),
-        ):
-            warnings.simplefilter("always", CohortreeWarning)
-            yield
-    except CohortreeError as error:
-        _tell("Error", str(error), typer.colors.RED)
-        raise typer.Exit(FAILURE) from None
-    if not quiet:
-        for message in dict.fromkeys(str(warning.message) for warning in caught):
-            _tell("Notice", message, typer.colors.YELLOW)
-
-
-def say(text: str = "") -> None:
-    """Print a line of results."""
-    typer.echo(printable(text))
+def say(*lines: str) -> None:
+    """Print lines of results."""
+    for line in lines:
+        typer.echo(printable(line))
 
 
 def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -61,12 +33,14 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     Console().print(table)
 
 
-def _tell(kind: str, message: str, color: str) -> None:
-    typer.echo(f"{typer.style(kind + ':', fg=color, bold=True)} {printable(message)}", err=True)
+def tell(kind: str, message: str, color: str) -> None:
+    """Print an error or a notice."""
+    label = f"{kind}:" if os.environ.get("NO_COLOR") else typer.style(f"{kind}:", color, bold=True)
+    typer.echo(f"{label} {printable(message)}", err=True)
 
 
 @contextmanager
-def _progress_bar(shown: bool) -> Iterator[Progress | None]:
+def progress_bar(shown: bool) -> Iterator[Progress | None]:
     if not shown:
         yield None
         return

@@ -3,23 +3,26 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import cohortree
 from cohortree.cli import reading
 from cohortree.cli import table_options as table
-from cohortree.cli.options import Excel, Out, Quiet, Threads, export_options
+from cohortree.cli.options import Excel, Json, Out, Quiet, Threads
+from cohortree.cli.run import running
 from cohortree.cli.table_options import option
-from cohortree.cli.terminal import running, say, show_table
 from cohortree.errors import InputError
+
+if TYPE_CHECKING:
+    from cohortree.report.document import Report
 
 _COLUMNS, _GROUPS, _CLUSTERING = "Columns", "Age groups", "Clustering (with --group)"
 _MODEL, _INTERVALS = "Model", "Intervals and tests"
 _CLUSTERING_ONLY = ("min_count", "compress", "max_clusters", "preview")
 _TRENDS_ONLY = ("rate", "se", "age", "compare")
-_NOT_PASSED = ("file", "preview", "nci", "dask", "out", "excel", "threads", "quiet")
+_NOT_PASSED = ("file", "preview", "nci", "dask", "out", "excel", "threads", "quiet", "as_json")
 _MAX_ROWS = 40
 
 
@@ -114,34 +117,35 @@ def trends(
     excel: Excel = False,
     threads: Threads = None,
     quiet: Quiet = False,
+    as_json: Json = False,
 ) -> None:
     """Fit joinpoint trends to rates, or cluster age groups by their trends.
 
     Example: cohortree trends cancer.csv --group age --out results
     """
-    with running(threads=threads, quiet=quiet), table.speaking_of_options():
+    with running(context) as run, table.speaking_of_options():
         from cohortree.executors import dask_executor
         from cohortree.report.trends import summary
 
-        exports = export_options(context.params)
         _check_together(context.params)
         arguments = _arguments(context.params)
         if preview:
-            lines, shown = summary.preview(file, arguments, out)
-            page = None
-        else:
-            analyze = cohortree.cluster_trends if group else cohortree.joinpoint
-            with dask_executor(dask) as executor:
-                result = analyze(file, executor=executor, **arguments)
-            lines, shown = summary.summary(result)
-            page = result.save(out, nci=nci, **exports) if out else None
-    if not quiet:
-        for line in [*lines, ""]:
-            say(line)
-        show_table(*summary.plain(shown, _MAX_ROWS))
-        if not preview:
-            say()
-            say(f"Report: {page}" if out else "Add --out DIR to write the report and all tables.")
+            lines, shown, merged = summary.preview(file, arguments)
+            run.conclude((lines, *summary.plain(shown, _MAX_ROWS)), lambda: merged)
+            return
+        analyze = cohortree.cluster_trends if group else cohortree.joinpoint
+        with dask_executor(dask) as executor:
+            result = analyze(file, executor=executor, **arguments)
+
+        def report() -> "Report":
+            from cohortree.report.trends import outline
+
+            if isinstance(result, cohortree.Trends):
+                return outline.trends_report(result, nci)
+            return outline.clusters_report(result, nci)
+
+        lines, shown = summary.summary(result)
+        run.conclude((lines, *summary.plain(shown, _MAX_ROWS)), report)
 
 
 def _check_together(given: Mapping[str, Any]) -> None:

@@ -59,17 +59,19 @@ class Vocabulary:
     def __init__(self, noun: str, aliases: Mapping[str, str], clashes: Mapping[str, str]) -> None:
         self.names = tuple(aliases)
         self._noun, self._clashes = noun, clashes
-        self._meanings = {
-            _letters(alias): name
-            for name, others in aliases.items()
-            for alias in (name, *others.split())
+        self._spellings = {
+            alias: name for name, others in aliases.items() for alias in (name, *others.split())
         }
+        self._meanings = {_letters(alias): name for alias, name in self._spellings.items()}
 
     def __getitem__(self, value: object) -> str:
         letters = _letters(str(value))
         if letters in self._clashes:
             raise InputError(f"Cannot use the {self._noun} {value!r}: {self._clashes[letters]}.")
-        return self._meanings.get(letters) or one_of(value, self._noun, self.names)
+        if letters in self._meanings:
+            return self._meanings[letters]
+        hint = suggest(str(value), self._spellings) or f" Choose from {', '.join(self.names)}."
+        raise InputError(f"There is no {self._noun} {value!r}.{hint}")
 
 
 def _letters(name: str) -> str:

@@ -15,6 +15,7 @@ from cohortree import _core, runtime
 from cohortree.cluster.arguments import whole_number
 from cohortree.cluster.features import Features
 from cohortree.cluster.measuring import Distances
+from cohortree.cluster.tables import as_table
 from cohortree.cluster.tree import Tree
 from cohortree.errors import CohortreeWarning, InputError, count
 from cohortree.partition import gap
@@ -90,6 +91,11 @@ class Choice:
         ):
             return "\n".join([self.reason, str(shown), *self.notes])
 
+    def _repr_html_(self) -> str:
+        from cohortree.report.notebook import card
+
+        return card(self, self.table, self.notes)
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each index against k, with the k that it favors marked."""
         from cohortree.report import axes
@@ -151,6 +157,7 @@ def _clustered(data: object, method: str | None, seed: int, options: Row) -> Tre
         return fit(data, parse_method(method), 1, options | {"seed": seed})
     is_for_means = not isinstance(data, Distances) and options.get("metric") in (None, "euclidean")
     if is_for_means:
+        data = data if isinstance(data, Features) else as_table(data)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", CohortreeWarning)
             try:

@@ -60,6 +60,7 @@ def assignment_report(result: Assignment, notices: Sequence[str]) -> "Report":
         [Section("The clusters", blocks)],
         tables,
         result.table,
+        inputs=result.inputs,
     )
 
 

@@ -10,7 +10,7 @@ from hashlib import sha256
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import jinja2
 import polars as pl
@@ -20,6 +20,7 @@ from cohortree import __version__
 from cohortree.io import LabeledTable, output_folder, write_csv
 from cohortree.report.blocks import Block, Details, Figure, Levels, Section
 from cohortree.report.exports import Exports, write_exports
+from cohortree.report.record import write_record
 from cohortree.runtime import report_progress
 
 PAGE = "report.html"
@@ -37,6 +38,10 @@ class Report:
     """The file whose columns begin the table of membership, with its labels."""
     files: Mapping[str, str] = field(default_factory=dict)
     """Further files to write, as text by name."""
+    inputs: Sequence[Path] = ()
+    """The files that were read. Saving leaves them alone."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Every choice behind the results, with the `seed` among them."""
 
     @property
     def figures(self) -> list[Figure]:
@@ -49,16 +54,16 @@ class Report:
     def save(
         self,
         folder: str | os.PathLike[str],
-        inputs: Iterable[Path] = (),
+        command: str | None = None,
         **exports: Unpack[Exports],
     ) -> Path:
-        """Write everything or nothing, leaving the `inputs` alone, and give the page's path."""
-        with output_folder(folder, inputs=list(inputs)) as staging:
-            self.write(staging)
+        """Write everything or nothing, and give the page's path. The record gets the `command`."""
+        with output_folder(folder, inputs=self.inputs) as staging:
+            self.write(staging, command)
             write_exports(staging, self.title, self.tables, self.origin, **exports)
         return Path(folder).expanduser() / PAGE
 
-    def write(self, staging: Path) -> Path:
+    def write(self, staging: Path, command: str | None = None) -> Path:
         """Write into the staging folder of a caller who has files of its own to add."""
         for done, (name, table) in enumerate(self.tables.items()):
             report_progress("Writing", done / len(self.tables))
@@ -67,6 +72,7 @@ class Report:
             (staging / f"{figure.name}.svg").write_text(figure.svg, encoding="utf-8")
         for name, text in self.files.items():
             (staging / name).write_text(text, encoding="utf-8")
+        write_record(staging, command, self.settings, self.inputs)
         (staging / PAGE).write_text(self.html(), encoding="utf-8")
         return staging / PAGE
 

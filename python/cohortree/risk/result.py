@@ -70,8 +70,7 @@ class Study:
         """
         from cohortree.report.study.outline import study_report
 
-        inputs = [*self.files, *filter(None, [self.plan.path])]
-        return study_report(self).save(folder, inputs, **exports)
+        return study_report(self).save(folder, **exports)
 
     def __repr__(self) -> str:
         settings = self.plan.clustering

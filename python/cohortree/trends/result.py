@@ -162,7 +162,7 @@ class Trends(_Result):
         """
         from cohortree.report.trends.outline import trends_report
 
-        return trends_report(self, nci).save(folder, self.setup.files, excel=excel)
+        return trends_report(self, nci).save(folder, excel=excel)
 
     def __repr__(self) -> str:
         fitted = self.cohorts["fitted"].sum()
@@ -240,7 +240,7 @@ class ClusteredTrends(_Result):
         """As `Trends.save`."""
         from cohortree.report.trends.outline import clusters_report
 
-        return clusters_report(self, nci).save(folder, self.setup.files, excel=excel)
+        return clusters_report(self, nci).save(folder, excel=excel)
 
     def __repr__(self) -> str:
         fitted = self.cohorts["fitted"].sum()

@@ -49,7 +49,10 @@ def distances_report(result: Proximities, notices: Sequence[str]) -> Report:
         Code("\n".join(code)),
     ]
     sections = [Section(title, blocks), Section("Methods", methods)]
-    return Report(f"{title} in {result.source.path.name}", opening, sections, tables)
+    path = result.source.path
+    return Report(
+        f"{title} in {path.name}", opening, sections, tables, inputs=[path], settings=options
+    )
 
 
 def _matrix(result: Proximities) -> Figure:

@@ -54,7 +54,10 @@ def cluster_report(analysis: Analysis, notices: Sequence[str]) -> Report:
     rows, files = count(analysis.n_clustered, result.unit), {MODEL: as_json(model)} if model else {}
     title, origin = f"Clusters in {analysis.source.path.name}", analysis.source.table.stored
     subtitle = f"{rows}, clustered by {method_name(result.method)}."
-    return Report(title, subtitle, list(filter(None, sections)), tables, origin, files)
+    settings = {"method": result.method, **result.arguments, **vars(analysis.request)}
+    inputs = [analysis.source.path, *(file for file in settings.values() if isinstance(file, Path))]
+    shown = list(filter(None, sections))
+    return Report(title, subtitle, shown, tables, origin, files, inputs, settings)
 
 
 def clusters_section(analysis: Analysis, notices: Sequence[str]) -> Section:

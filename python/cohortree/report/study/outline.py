@@ -33,4 +33,11 @@ def study_report(study: Study) -> Report:
     ]
     subtitle = study.plan.description or "Risk factors coded, clustered, profiled and scored."
     files = {MODEL: as_json(study.model())}
-    return Report(study.plan.title, subtitle, sections, study.tables, files=files)
+    plan = study.plan
+    inputs = [*filter(None, [plan.path]), *study.files]
+    settings = {
+        "seed": plan.clustering.seed,
+        "replicates": study.replicates,
+        "plan": plan.model_dump(exclude_unset=True),
+    }
+    return Report(plan.title, subtitle, sections, study.tables, None, files, inputs, settings)

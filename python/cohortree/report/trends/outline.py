@@ -1,6 +1,7 @@
 """The sections of the reports on trends, in order."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -49,7 +50,7 @@ def trends_report(trends: Trends, nci: bool) -> Report:
         Section("Methods", _methods(trends)),
     ]
     files = dict(trends.tables) | _nci(trends, nci)
-    return Report("Joinpoint trends", sentences.subject(trends), sections, files)
+    return Report("Joinpoint trends", sentences.subject(trends), sections, files, **_record(trends))
 
 
 def clusters_report(result: ClusteredTrends, nci: bool) -> Report:
@@ -69,7 +70,13 @@ def clusters_report(result: ClusteredTrends, nci: bool) -> Report:
     files = {**trends.tables, "cluster_cohorts": trends.cohorts, **result.tables}
     files |= {"group_segments": result.group_trends.segments} | _nci(trends, nci)
     title = f"Trends by cluster of {result.setup.columns.group}"
-    return Report(title, sentences.subject(trends), sections, files)
+    return Report(title, sentences.subject(trends), sections, files, **_record(result))
+
+
+def _record(result: Trends | ClusteredTrends) -> dict[str, Any]:
+    setup = result.setup
+    settings = {"call": setup.call, **vars(setup.columns), **vars(setup.options)}
+    return {"inputs": setup.files, "settings": settings | {"standard": setup.standard}}
 
 
 def _findings(result: Trends | ClusteredTrends, found: list[str]) -> Section:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cohortree.io import output_folder, write_csv
-from cohortree.report.blocks import Cell, Table
+from cohortree.report.blocks import Cell, Section, Table
+from cohortree.report.document import Report
 from cohortree.report.trends import sentences, tables
 from cohortree.trends import ClusteredTrends, Trends, compress_groups
 from cohortree.trends.options import FitOptions
@@ -19,18 +19,17 @@ def summary(result: Trends | ClusteredTrends) -> tuple[list[str], Table]:
     return lines, tables.segments(trends)
 
 
-def preview(file: Path, arguments: Mapping[str, Any], out: Path | None) -> tuple[list[str], Table]:
+def preview(file: Path, arguments: Mapping[str, Any]) -> tuple[list[str], Table, Report]:
     """The merged groups, for the arguments of `cluster_trends`."""
     unused = FitOptions.__optional_keys__ | {"max_clusters", "madwd"}
     merged = compress_groups(file, **{n: v for n, v in arguments.items() if n not in unused})
     lines = ["The groups that clustering would start from."]
     if reasons := merged["reason"].drop_nulls().to_list():
         lines.append(f"Some cohorts cannot be used. {reasons[0]}")
-    if out:
-        with output_folder(out, inputs=[file]) as staging:
-            write_csv(merged, staging / "compression.csv")
-        lines.append(f"Saved as {out / 'compression.csv'}.")
-    return lines, tables.compression(merged)
+    table, title = tables.compression(merged), "Merged groups"
+    sections, files = [Section(title, [table])], {"compression": merged}
+    report = Report(title, " ".join(lines), sections, files, inputs=[file], settings=arguments)
+    return lines, table, report
 
 
 def plain(table: Table, most: int) -> tuple[list[str], list[list[str]]]:
