@@ -210,3 +210,12 @@ def test_a_result_prints_pickles_and_clusters_columns():
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(ct.InputError, match=message):
         ct.kmeans(blobs(9, 2), **arguments)
+
+
+@pytest.mark.parametrize("outlier", [1e15, 9.97e36, 1e150])
+def test_a_fill_value_leaves_the_other_means_exact(outlier):
+    rows = blobs(300, 2)
+    spoiled = np.vstack([rows, [outlier, -outlier]])
+    fit, plain = ct.kmeans(spoiled, init=spoiled[[0, 1, 2, -1]]), ct.kmeans(rows, init=rows[:3])
+    np.testing.assert_allclose(fit.references[:3], plain.references, rtol=1e-13)
+    assert ct.divide(spoiled, 5).cut(5).head(300).equals(ct.divide(rows, 4).cut(4))

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from cohortree import _core, runtime
@@ -303,10 +304,14 @@ def _vote(
 def _test(source: Features, procedure: Procedure, k: int, seed: int) -> float | None:
     """How often one continuous population with these margins and correlations clusters as well."""
     from cohortree.evidence import assess
+    from cohortree.evidence.population import MOST_COLUMNS
 
     table = miniature(source, TEST_ROWS, seed)
-    if _distinct(table) < k:
+    if _distinct(table) < k or table.values.shape[1] > MOST_COLUMNS:
         return None
+    if (largest := float(np.nanmax(np.abs(table.values)))) > 1e50:
+        # The population's moments would overflow, and no clustering depends on the unit.
+        table = table.with_values(table.values.astype(np.float64) / largest)
     checks = assess(
         procedure.fit(table, k), k, replicates=TEST_REPLICATES, shuffle=False, seed=seed
     )

@@ -148,7 +148,7 @@ def _components(points: Measured, shares: Floats) -> tuple[Floats, tuple[str, ..
             top = np.argsort(-np.abs(direction), kind="stable")[:_LOADINGS]
             top = top[np.abs(direction[top]) > np.abs(direction).max() / 3]
             title += "\n" + ", ".join(
-                f"{'+' if direction[at] > 0 else '−'}{table.recipe.names[at][:20]}" for at in top
+                f"{'+' if direction[at] > 0 else '−'}{_short(table.recipe.names[at])}" for at in top
             )
         titles.append(title)
     return _two_columns(values @ directions.T), tuple(titles)
@@ -182,3 +182,7 @@ def _signed(directions: Floats) -> Floats:
 
 def _two_columns(places: Floats) -> Floats:
     return np.pad(places, [(0, 0), (0, 2 - places.shape[1])])
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 20 else name[:19] + "…"

@@ -16,7 +16,7 @@ _PANELS = {
     "calinski_harabasz": "Calinski-Harabasz (high is good)",
     "silhouette": "Silhouette (high is good)",
     "davies_bouldin": "Davies-Bouldin (low is good)",
-    "gap": "Gap (high is good)",
+    "gap": "Gap (best where it levels off)",
     "duda_hart": "Duda-Hart (high is good)",
 }
 _ACROSS = 3

@@ -29,18 +29,21 @@ def draw_map(shown: Shown, ax: Axes) -> None:
             alpha=0.55 if is_crowded else 0.85,
         )
         if cluster and len(clusters) <= _MOST_LABELED:
-            middle = tuple(np.average(shown.values[members], 0, shown.weights[members]))
+            middle, is_small = (
+                np.average(shown.values[members], 0, shown.weights[members]),
+                members.sum() < 10,
+            )
             box = {
                 "boxstyle": "round,pad=0.3",
                 "facecolor": WHITE,
                 "edgecolor": color,
                 "linewidth": 1.5,
             }
-            # A label on a cluster of one or two would hide it.
+            # A label in the middle of a few rows would hide them.
             ax.annotate(
                 literal(shown.title(cluster)[:24]),
-                middle,
-                (-11, 11) if members.sum() < 3 else (0, 0),
+                tuple(shown.values[members][x.argmin()] if is_small else middle),
+                (-14, 0) if is_small else (0, 0),
                 textcoords="offset points",
                 color=INK,
                 weight="bold",
@@ -48,7 +51,7 @@ def draw_map(shown: Shown, ax: Axes) -> None:
                 va="center",
                 bbox=box,
             )
-    for name, place in zip(shown.names or (), shown.values, strict=False):
+    for name, place in _names(shown):
         ax.annotate(
             literal(name[:24]),
             place,
@@ -61,3 +64,18 @@ def draw_map(shown: Shown, ax: Axes) -> None:
         ax.set(**{axis: "\n".join(map(literal, title.split("\n", 1)))})
     ax.margins(0.08)
     ax.set_aspect("equal", "datalim")
+
+
+def _names(shown: Shown) -> list[tuple[str, tuple[float, float]]]:
+    """The rows' names, but for any that would be printed over another."""
+    width, height = np.ptp(shown.values, axis=0)
+    per_point = max(width / MAP_SIZE[0], height / MAP_SIZE[1]) * 1.3
+    named: list[tuple[str, tuple[float, float]]] = []
+    for name, (x, y) in zip(shown.names or (), shown.values.tolist(), strict=False):
+        if not any(
+            abs(y - at[1]) <= 9 * per_point
+            and -5 * len(name) * per_point <= x - at[0] <= 5 * len(other) * per_point
+            for other, at in named
+        ):
+            named.append((name, (x, y)))
+    return named

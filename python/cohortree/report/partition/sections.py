@@ -127,8 +127,8 @@ def _reading(shown: Shown, unit: str) -> str:
     return (
         f"The mean silhouette width is {fixed(shown.mean)}, which by the usual reading is "
         f"{structure}. "
-        f"On average, {percent(astray) if astray else 'none'} of the {unit}s are nearer to "
-        "another cluster than to their own."
+        f"It is below 0 for {percent(astray) if astray else 'none'} of the {unit}s, which would "
+        "then lie nearer to another cluster than to their own."
     )
 
 

@@ -11,7 +11,7 @@ use super::sample::Sample;
 use super::starts::{Panels, far_apart, random_groups, random_places, random_rows, thinned};
 use crate::distance::{Distinct, Rows};
 use crate::random::Random;
-use crate::runtime::Context;
+use crate::runtime::{Context, check_memory};
 use crate::{Error, Result};
 
 /// The starts of a table with over twice this many distinct rows are run on a sample this large.
@@ -206,6 +206,7 @@ fn run_starts(
     panels: Option<&Panels>,
     search: Search,
 ) -> Result<Vec<(f64, Optimum)>> {
+    check_memory(4.0 * points.count as f64 * search.starts as f64, "The end of every start")?;
     let mut ends = vec![(0.0, Optimum::default()); search.starts.max(1)];
     let progress = context.counter(ends.len());
     context.try_chunks(&mut ends, 1, |index, end| {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 
-use crate::distance::scaling::power_of_two;
+use crate::distance::scaling::{factor_for, power_of_two};
 use crate::distance::{Rows, add_lanes};
 use crate::runtime::{Context, Doubles};
 use crate::{Error, Result};
@@ -44,6 +44,8 @@ pub struct Extent {
     pub sizes: Vec<[f64; LANES]>,
     /// The weights add up to no more.
     pub weight: f64,
+    /// How many binary digits the least weighted value, zero aside, lies below its column's greatest.
+    pub depth: u32,
     /// 1 for each column, and 0 for the padding.
     masks: Vec<[f64; LANES]>,
 }
@@ -64,7 +66,7 @@ impl<'a> Space<'a> {
         if weights.is_some_and(|all| all.len() != rows.count() || !all.iter().all(usable)) {
             return Err(Error::Input("Each row needs a weight above zero.".into()));
         }
-        let (dims, mut ranges) = (rows.columns(), column_ranges(context, rows)?);
+        let (dims, (mut ranges, finest)) = (rows.columns(), column_ranges(context, rows)?);
         for other in others.iter().flat_map(Rows::iter) {
             ranges
                 .iter_mut()
@@ -76,8 +78,8 @@ impl<'a> Space<'a> {
             ranges.iter().map(|range| if is_far(range) { range[0] } else { 0.0 }).collect();
         let sizes = ranges.iter().zip(&origin).map(|([low, high], at)| (high - at).max(at - low));
         let largest = sizes.clone().fold(0.0, f64::max);
-        let is_ordinary = (1.0 / ORDINARY..ORDINARY).contains(&largest);
-        let factor = if is_ordinary { 1.0 } else { normalizer(largest) };
+        let is_ordinary = largest == 0.0 || (1.0 / ORDINARY..ORDINARY).contains(&largest);
+        let factor = if is_ordinary { 1.0 } else { factor_for(largest) };
 
         let mut moved = None;
         if factor != 1.0 || origin.iter().any(|&at| at != 0.0) {
@@ -95,7 +97,11 @@ impl<'a> Space<'a> {
         if weights.iter().flatten().any(|&weight| weight < power_of_two(-60)) {
             return Err(Error::Input("One weight is over 1e18 times another.".into()));
         }
+        let lightest = weights.iter().flatten().copied().fold(1.0, f64::min);
+        let digits = |(size, finest): (f64, f64)| size.max(finest).log2() - finest.log2();
+        let depth = sizes.clone().zip(finest).map(digits).fold(0.0, f64::max) - lightest.log2();
         let extent = Extent {
+            depth: depth.ceil() as u32,
             sizes: padded(sizes.map(|size| size * factor)),
             // A bound that, unlike the sum, cannot depend on the order of the rows.
             weight: rows.count() as f64 * if weights.is_some() { 2.0 } else { 1.0 },
@@ -123,7 +129,7 @@ impl<'a> Space<'a> {
         for (index, center) in centers.iter().enumerate() {
             for ((to, from), at) in inside.get_mut(index).iter_mut().zip(center).zip(&self.origin) {
                 *to = (from - at) * self.factor;
-                if to.is_nan() || to.abs() > ORDINARY * ORDINARY {
+                if to.is_nan() || to.abs() > power_of_two(480) {
                     return Err(Error::Input(
                         "A center is missing or too far from the rows.".into(),
                     ));
@@ -155,28 +161,31 @@ impl<'a> Space<'a> {
     }
 }
 
-/// Each column's least and greatest value. Refuses a value that is not finite.
-fn column_ranges(context: &Context, rows: Rows<f64>) -> Result<Vec<[f64; 2]>> {
+/// Each column's least and greatest value, and its least size above zero. Refuses a value that is
+/// not finite.
+fn column_ranges(context: &Context, rows: Rows<f64>) -> Result<(Vec<[f64; 2]>, Vec<f64>)> {
     // Several rows side by side fill whole vectors, however few the columns.
     let (values, dims) = (rows.values(), rows.columns());
     let width = dims * if dims < 64 { LANES } else { 1 };
     let task = VALUES_PER_TASK.next_multiple_of(width);
     let parts = context.map(values.len().div_ceil(task), 1, |part| {
         let (mut low, mut high) = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
-        let mut finite = true;
+        let (mut finest, mut finite) = (vec![f64::MAX; width], true);
         fearless_simd::dispatch!(context.level(), _ => {
             for line in values[part * task..values.len().min((part + 1) * task)].chunks(width) {
-                for ((&value, low), high) in line.iter().zip(&mut low).zip(&mut high) {
+                for (((&value, low), high), finest) in line.iter().zip(&mut low).zip(&mut high).zip(&mut finest) {
+                    *finest = if (value.abs() < *finest) & (value != 0.0) { value.abs() } else { *finest };
                     *low = if value < *low { value } else { *low };
                     *high = if value > *high { value } else { *high };
                     finite &= value.is_finite();
                 }
             }
         });
-        (low, high, finite)
+        (low, high, finest, finite)
     })?;
     let mut ranges = vec![[f64::INFINITY, f64::NEG_INFINITY]; dims];
-    for (low, high, finite) in parts {
+    let mut least = vec![f64::MAX; dims];
+    for (low, high, finest, finite) in parts {
         if !finite {
             return Err(Error::Input(
                 "The table holds a value that is missing or infinite.".into(),
@@ -185,9 +194,10 @@ fn column_ranges(context: &Context, rows: Rows<f64>) -> Result<Vec<[f64; 2]>> {
         for at in 0..width {
             let range = &mut ranges[at % dims];
             *range = [range[0].min(low[at]), range[1].max(high[at])];
+            least[at % dims] = least[at % dims].min(finest[at]);
         }
     }
-    Ok(ranges)
+    Ok((ranges, least))
 }
 
 fn padded(values: impl ExactSizeIterator<Item = f64>) -> Vec<[f64; LANES]> {
