@@ -98,16 +98,19 @@ impl Dendrogram {
             (rows + children.len() - 1) as u32
         };
 
+        let table = distinct.points();
         let mut branches = vec![Branch::default(); points + merges.len()];
         for (point, branch) in branches[..points].iter_mut().enumerate() {
             let members = distinct.members(point);
             let node = members[1..].iter().fold(members[0], |node, &row| join([node, row], 0.0));
-            *branch = Branch { node, least: point as u32, last_step: 0 };
+            let lead = table.row(point)[0];
+            *branch = Branch { node, least: point as u32, lead, last_step: 0 };
         }
         for step in steps {
             let Merge { nodes, cost: height, .. } = merges[step];
             let [mut left, mut right] = nodes.map(|node| branches[node as usize]);
-            if distinct.compare(left.least as usize, right.least as usize).is_gt() {
+            let compare_all = || distinct.compare(left.least as usize, right.least as usize);
+            if left.lead.total_cmp(&right.lead).then_with(compare_all).is_gt() {
                 (left, right) = (right, left);
             }
             let node = join([left.node, right.node], height);
@@ -134,6 +137,8 @@ struct Branch {
     node: u32,
     /// Its least point.
     least: u32,
+    /// That point's first value, which spares most comparisons a trip to memory.
+    lead: f64,
     /// The step that joins it to another.
     last_step: u32,
 }
