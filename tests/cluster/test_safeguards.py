@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import cohortree as ct
 from cohortree.cli import app
 from cohortree.cluster import pick_columns
+from cohortree.io import LabeledTable
 
 pytestmark = pytest.mark.filterwarnings("error::cohortree.CohortreeWarning")
 
@@ -117,3 +118,23 @@ def test_the_command_says_when_a_cut_only_finds_outliers(tmp_path):
     assert (plain.exit_code, deeper.exit_code) == (0, 0)
     assert "outliers" in plain.stderr
     assert "outliers" not in deeper.stderr
+
+
+@pytest.mark.parametrize("scale", [None, "auto"])
+def test_a_column_that_decides_every_correlation_raises_a_notice(scale):
+    with pytest.warns(ct.CohortreeWarning, match="'column_1' holds 100.0% of the variance"):
+        ct.distances(ROWS * [1e6, 1, 1], "correlation", scale=scale)
+    ct.distances(ROWS * [1e6, 1, 1], "correlation", scale="none")
+
+
+def test_a_profile_says_what_yes_stands_for():
+    codes = np.arange(40) % 2
+    table = LabeledTable(
+        pl.DataFrame({"sex": codes, "smokes": codes + 1, "drinks": codes + 1, "ill": codes}),
+        value_labels={"sex": {0: "Male", 1: "Female"}, "smokes": {1: "Yes", 2: "No"}},
+        nominal=("sex", "smokes"),
+    )
+    found = ct.profile(table, codes, present={"drinks": 2})
+    assert found.yes_means == {"sex": "Female", "drinks": "2"}
+    ticks = {tick.get_text() for tick in found.plot_consistency().get_yticklabels()}
+    assert ticks == {"sex: Female", "smokes", "drinks: 2", "ill"}

@@ -57,7 +57,8 @@ def notify_if_condensed(array: Values) -> None:
 def notify_if_one_column_dominates(
     values: Values, recipe: Recipe, summary: list[Floats] | None
 ) -> None:
-    if values.shape[1] == 1 or not recipe.metric.depends_on_units:
+    is_swayed = recipe.metric.depends_on_units or recipe.metric.name in ("cosine", "correlation")
+    if values.shape[1] == 1 or not is_swayed:
         return
     low, high, variance = summary or _core.summarize_columns(values)
     top, total = variance.argmax(), variance.sum()

@@ -137,6 +137,7 @@ def features(data: object, metric: object = None, given: TableOptions | None = N
     if by_column is not None and not (kept := by_column > 0).all():
         columns = tuple(column for column, keep in zip(columns, kept, strict=True) if keep)
         values, by_column, summary = values.compress(kept, axis=1), by_column[kept], None
+    chose_scale = options.get("scale", "auto") != "auto"
     recipe = _recipe(table, asked or _default_metric(columns), columns, by_column, options)
     if not options.get("as_rows"):
         checks.refuse_distance_matrix(values, table.where)
@@ -162,7 +163,7 @@ def features(data: object, metric: object = None, given: TableOptions | None = N
     )
     if "axis" in options and _clusters_columns(recipe.metric, options):
         result = _transposed(result)
-    elif "scale" not in options and by_column is None:
+    elif not (chose_scale or recipe.scale) and by_column is None:
         checks.notify_if_one_column_dominates(
             prepared, recipe, None if recipe.transforms else summary
         )

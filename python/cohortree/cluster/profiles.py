@@ -56,12 +56,14 @@ class Profile:
             have shaped the clusters, which makes its p far too small.
         means: Each quantity's mean and standard deviation in each cluster, and overall.
         shares: Each category's count and share in each cluster, and its share overall.
+        yes_means: For each yes/no column that has other words for it, what "yes" stands for.
     """
 
     sizes: pl.DataFrame
     tests: pl.DataFrame
     means: pl.DataFrame
     shares: pl.DataFrame
+    yes_means: Mapping[str, str]
 
     def __repr__(self) -> str:
         shown = self.tests.select("column", "test", "effect", "statistic", "df", "p", "descriptive")
@@ -111,7 +113,9 @@ class Profile:
 
         if (chart := self.consistency(agreement)).is_empty():
             raise InputError(_NO_QUESTIONS)
-        return axes.plot(partial(draw_consistency, chart, agreement), ax, consistency_size(chart))
+        return axes.plot(
+            partial(draw_consistency, chart, agreement, self.yes_means), ax, consistency_size(chart)
+        )
 
 
 @dataclass(frozen=True)
@@ -145,7 +149,7 @@ def profile(data: object, labels: object, **options: Unpack[ProfileOptions]) -> 
     clustered = set(table.match(given.get("clustered", names)))
     groups = _groups(table, labels, given)
 
-    tests, details = [], {}
+    tests, details, yes_means = [], {}, {}
     for column in describe_columns(table, names, None, kinds, present):
         values = column.encode(table).astype(np.float64)
         refuse_infinite(values[:, np.newaxis], [column.name], table.where)
@@ -154,6 +158,8 @@ def profile(data: object, labels: object, **options: Unpack[ProfileOptions]) -> 
         found, details[column.name] = (_means if is_quantity else _shares)(
             column, values, seen, groups
         )
+        if column.kind in YES_NO_KINDS and (meaning := _meaning_of_yes(table, column, values)):
+            yes_means[column.name] = meaning
         rows = sum(map(len, seen))
         missing = sum(map(len, groups.members)) - rows
         test = "F" if is_quantity else "chi-square"
@@ -178,7 +184,17 @@ def profile(data: object, labels: object, **options: Unpack[ProfileOptions]) -> 
         ranked,
         gathered("F", {"cluster": cluster, "count": size} | moments),
         gathered("chi-square", {"category": str, "cluster": cluster} | counted),
+        yes_means,
     )
+
+
+def _meaning_of_yes(table: Table, column: Column, values: Floats) -> str | None:
+    """The label of the code 1, such as "Female", or the values that were declared present."""
+    if column.present is None and not table.has_codes(column.name):
+        return None
+    levels, places = table.categories(column.name)
+    meaning = " or ".join(levels[place] for place in np.unique(places[values == 1]))
+    return None if meaning.casefold() == "yes" else meaning
 
 
 def consistency(

@@ -1,5 +1,7 @@
 """The consistency chart: which yes/no questions each cluster answers with one voice."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -20,7 +22,9 @@ def consistency_size(chart: pl.DataFrame) -> Size:
     return min(WIDTH, max(460.0, 240 + 56.0 * clusters)), 90 + 19.0 * questions
 
 
-def draw_consistency(chart: pl.DataFrame, agreement: float, ax: Axes) -> None:
+def draw_consistency(
+    chart: pl.DataFrame, agreement: float, yes_means: Mapping[str, str], ax: Axes
+) -> None:
     """`chart` is the result of `Profile.consistency`, with a run of rows for each question."""
     clusters = chart["cluster"].unique(maintain_order=True).to_list()
     questions = chart.gather_every(len(clusters))
@@ -37,7 +41,8 @@ def draw_consistency(chart: pl.DataFrame, agreement: float, ax: Axes) -> None:
     rows = range(len(questions))
     ax.set(ylim=(len(questions) - 0.5, -0.5), xlabel="Cluster")
     ax.set_xticks(range(len(clusters)), [literal(shorten(str(name), 60)) for name in clusters])
-    ax.set_yticks(rows, [literal(shorten(name, 200)) for name in questions["column"]])
+    names = [f"{n}: {yes_means[n]}" if n in yes_means else n for n in questions["column"]]
+    ax.set_yticks(rows, [literal(shorten(name, 200)) for name in names])
     counts = ax.secondary_yaxis("right")
     counts.set_ticks(rows, [str(pairs) for pairs in questions["separates"]])
     counts.set_ylabel("Pairs separated")

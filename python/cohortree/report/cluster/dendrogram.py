@@ -55,7 +55,9 @@ def draw_dendrogram(view: TreeView, orientation: str, ax: Axes) -> None:
         rule(level, color=INK, linewidth=0.7, linestyle=(0, (4, 3)), zorder=1)
     if len(tops := shown.cluster_tops()) <= MOST_BADGES:
         for node in tops:
-            x, y = (centers[node], heights[node] if level is None else level)[::turn]
+            # A lone leaf's number stands clear of its name.
+            own = heights[node] if node >= tips else floor + 0.05 * span
+            x, y = (centers[node], own if level is None else level)[::turn]
             badge(ax, x, y, shown.clusters[node])
     if (nodes := tips + np.flatnonzero(shown.is_reversal)).size:
         places = (centers[nodes], heights[nodes])[::turn]

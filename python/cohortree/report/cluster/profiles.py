@@ -101,7 +101,7 @@ def _shares(profile: Profile) -> Table:
     shown = telling.filter(commonness <= _MOST_CATEGORIES)
     rows = [
         [
-            f"{run[0]['column']}: {run[0]['category']}",
+            f"{run[0]['column']}: {profile.yes_means.get(run[0]['column'], run[0]['category'])}",
             *(percent(cell["share"]) for cell in run),
             percent(run[0]["overall_share"]),
         ]
@@ -117,7 +117,7 @@ def _consistency(profile: Profile, chart: pl.DataFrame, agreement: float) -> Fig
     clusters = profile.sizes["cluster"]
     shown = chart.head(_MOST_COLUMNS * len(clusters))
     shown = shown.filter(pl.col("cluster").is_in(clusters.head(_MOST_CLUSTERS).to_list()))
-    draw = partial(draw_consistency, shown, agreement)
+    draw = partial(draw_consistency, shown, agreement, profile.yes_means)
     separating = chart.filter(pl.col("separates") > 0)["column"].n_unique()
     return Figure(
         "consistency",
