@@ -110,3 +110,11 @@ def test_other_files_and_versions_are_named(tmp_path):
         path.write_text(text)
         with pytest.raises(ct.InputError, match=message):
             ct.load(path)
+
+
+@pytest.mark.parametrize("rule", ["centroid", "medoid", "nearest", "splits"])
+def test_a_trees_model_is_free_of_the_order_of_the_rows(rule, tmp_path):
+    rows, weights = blobs(200), np.random.default_rng(0).random(200)
+    for name, step in [("forward", 1), ("backward", -1)]:
+        ct.linkage(rows[::step], weights=weights[::step]).model(4, rule=rule).save(tmp_path / name)
+    assert (tmp_path / "forward").read_bytes() == (tmp_path / "backward").read_bytes()

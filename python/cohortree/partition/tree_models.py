@@ -33,7 +33,12 @@ def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, A
     if k is not None and not isinstance(k, int | np.integer):
         raise InputError(f"A model is of one cut, so k must be a whole number, not {k!r}.")
     labels = tree.cut(k, **options).drop_nulls().to_numpy()
-    totals, job = np.bincount(labels, table.weights), runtime.job("Assigning")
+    # Sums over the distinct rows owe nothing to the input's order.
+    job = runtime.job("Assigning")
+    rows, pooled = _core.sample_rows(job, table.values, len(labels), table.weights)
+    if labels.max() > len(rows):
+        raise InputError(f"This cut parts identical rows, since only {len(rows):,} are distinct.")
+    totals = np.bincount(labels[rows], pooled, labels.max() + 1)
     shares = tuple((totals / totals.sum()).tolist())
 
     def model(references: Values, clusters: Any, *steps: Any) -> Model:
@@ -41,7 +46,6 @@ def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, A
         return Model(tree.method, cast(Rule, rule), table.recipe, places, numbers, shares, *steps)
 
     if rule == "nearest":
-        rows = _core.sample_rows(job, table.values, len(labels))[0]
         return model(table.values[rows], labels[rows])
 
     # The branches below min_size all have the number 0, but each is a place of its own.
@@ -53,7 +57,7 @@ def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, A
     clusters[parts] = labels
     if rule == "medoid":
         return model(np.array([_medoid(table, parts == part) for part in range(count)]), clusters)
-    sizes, means, *_ = _core.spread(job, table.values, parts, count, table.weights)
+    sizes, means, *_ = _core.spread(job, table.values[rows], parts[rows], count, pooled)
     steps = (tuple(sizes.tolist()), _boundaries(tree, count)) if rule == "splits" else ()
     return model(means.reshape(count, -1), clusters, *steps)
 
