@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+SCRATCH ?= target/scratch-env
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 
-.PHONY: test lint build bench
+.PHONY: test lint build bench docs test-oldest test-install
 
 test: lint
 	cargo test --locked --package cohortree-core
@@ -13,6 +14,8 @@ lint: build
 	ruff check
 	ruff format --check
 	mypy
+	python -m mypy.stubtest cohortree._core --mypy-config-file pyproject.toml \
+		--allowlist tests/stubtest-allowlist.txt
 	cargo fmt --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 
@@ -22,6 +25,25 @@ build: $(VENV)/.ready
 bench: build
 	pip install --quiet --group bench
 	python benches/run.py $(CASES)
+
+docs: $(VENV)/.ready
+	pip install --quiet --group docs
+	mkdocs build
+
+test-oldest: $(VENV)/.ready
+	pip install --quiet uv
+	uv venv --quiet --clear $(SCRATCH)
+	uv pip install --quiet --python $(SCRATCH) --resolution lowest-direct ".[sklearn,dask]"
+	uv pip install --quiet --python $(SCRATCH) --group test
+	$(SCRATCH)/bin/pytest
+
+test-install: $(VENV)/.ready
+	rm -rf dist
+	maturin build --release --sdist --out dist
+	$(PYTHON) -m venv --clear $(SCRATCH)
+	$(SCRATCH)/bin/pip install --quiet dist/*.whl
+	$(SCRATCH)/bin/cohortree --version
+	$(SCRATCH)/bin/python tests/docs/manual.py docs/tutorials/*.md
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

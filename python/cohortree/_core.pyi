@@ -74,7 +74,7 @@ def link(
     *,
     weights: _Floats | None = None,
     seed: int = 0,
-    beta: float = -0.25,
+    beta: float = ...,
     squared: bool = False,
     spss_ties: bool = False,
 ) -> dict[str, Any]:
