@@ -14,6 +14,8 @@ import cohortree.scipy
 THEIRS = {"linkage": linkage, "pdist": pdist, "cdist": cdist}
 outcomes = {}
 seen = set()
+# Their tables are so short that most would otherwise go back to SciPy.
+cohortree.scipy.distance._is_thin = lambda *_: False
 
 
 def ours(name):

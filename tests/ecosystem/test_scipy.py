@@ -52,8 +52,8 @@ def test_each_metric_agrees_with_and_without_weights(alias):
     for keywords in ({}, other.get(_NAMES[alias], {"w": weights})):
         theirs = distance.pdist(rows, alias, **keywords)
         assert_close(on_engine(pdist, rows, alias, **keywords), theirs)
-        theirs = distance.cdist(rows[:7], rows[7:], alias, **keywords)
-        assert_close(on_engine(cdist, rows[:7], rows[7:], alias, **keywords), theirs)
+        theirs = distance.cdist(rows[:35], rows[3:], alias, **keywords)
+        assert_close(on_engine(cdist, rows[:35], rows[3:], alias, **keywords), theirs)
 
 
 @pytest.mark.parametrize("p", [0.5, 1, 2, 3.5, np.inf])
@@ -97,6 +97,11 @@ def test_a_tree_takes_any_of_scipys_metrics(metric):
     assert_close(
         on_engine(linkage, rows, "average", metric), hierarchy.linkage(rows, "average", metric)
     )
+
+
+def test_a_few_rows_against_many_go_to_scipy_which_is_quicker():
+    with ct.settings(progress=lambda *_: pytest.fail("the call went to the engine")):
+        assert_close(cdist(ROWS, ROWS[:3]), distance.cdist(ROWS, ROWS[:3]))
 
 
 def test_out_is_filled_and_returned():

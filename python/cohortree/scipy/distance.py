@@ -7,11 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cohortree import _core, runtime
-from cohortree.scipy.measures import Array, NotForEngineError, measured
+from cohortree.scipy.measures import Array, NotForEngineError, as_array, measured, name_of
 
 Metric = str | Callable[..., float]
 
 _STAGE = "Measuring distances"
+_CHEAP = (
+    "euclidean",
+    "sqeuclidean",
+    "seuclidean",
+    "cityblock",
+    "chebyshev",
+    "cosine",
+    "correlation",
+)
 
 
 def pdist(
@@ -37,12 +46,22 @@ def cdist(
 ) -> Array:
     """The distance from each row of XA to each of XB, as `scipy.spatial.distance.cdist` does."""
     try:
-        (rows, others), measure = measured([XA, XB], metric, kwargs)
-        return _into(out, _core.cross_distances(runtime.job(_STAGE), rows, others, measure))
+        tables = as_array(XA), as_array(XB)
+        if not (_is_thin(*tables) and name_of(metric) in _CHEAP):
+            (rows, others), measure = measured(tables, metric, kwargs)
+            return _into(out, _core.cross_distances(runtime.job(_STAGE), rows, others, measure))
     except (NotForEngineError, _core.UndefinedDistanceError):
-        from scipy.spatial import distance
+        pass
+    from scipy.spatial import distance
+
     found: Array = distance.cdist(XA, XB, metric, out=out, **kwargs)
     return found
+
+
+def _is_thin(rows: Array, others: Array) -> bool:
+    """Whether one table is too short to repay the engine's packing of the other."""
+    is_table = rows.ndim == others.ndim == 2
+    return is_table and min(len(rows), len(others)) < min(24 + rows.shape[1], 128)
 
 
 def _into(out: Array | None, distances: Array) -> Array:

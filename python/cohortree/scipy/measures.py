@@ -47,6 +47,11 @@ class NotForEngineError(Exception):
     """A call that SciPy must answer, or refuse."""
 
 
+def name_of(metric: object) -> str | None:
+    """SciPy's main name for the metric, if the engine has it."""
+    return _NAMES.get(metric.lower()) if isinstance(metric, str) else None
+
+
 def as_array(data: object) -> Array:
     if np.ma.is_masked(data):
         raise InputError("The array has masked values, which have no distance. Drop or fill them.")
@@ -71,8 +76,7 @@ def measured(
 ) -> tuple[list[Array], _core.Measure]:
     """The tables and the measure that give SciPy's distances."""
     tables = [finite(table, 2) for table in given]
-    name = _NAMES.get(metric.lower()) if isinstance(metric, str) else None
-    columns = tables[0].shape[1]
+    name, columns = name_of(metric), tables[0].shape[1]
     if not name or arguments.keys() - _ARGUMENTS.get(name, {"w"}) or tables[-1].shape[1] != columns:
         raise NotForEngineError
     if name in _ONLY_ZERO_ONE and not all(((t == 0) | (t == 1)).all() for t in tables):
