@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import cohortree as ct
 from cohortree.cli import app
+from cohortree.examples import incidence
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
 
@@ -53,6 +54,8 @@ def test_every_translation_runs():
     names = {"ct": ct, "data": data, "tree": ct.linkage(data), "w": [1, 2, 3]}
     names |= {"matrix": distances.square(), "y": distances.condensed}
     names["answers"] = {"a": [1, 0, 1], "b": [0, 1, 1]}
+    names["counts"] = incidence()
+    names["rates"] = ct.adjusted_rates(incidence()).join(pl.DataFrame({"sex": [1, 2]}), how="cross")
     calls = re.findall(r"\| `((?:ct|tree)\.[^`]*)` \|", page("migrating.md"))
     assert len(calls) > 30
     for call in calls:
