@@ -1,6 +1,7 @@
 """Wall time and peak memory of `cohortree study` on a large simulated survey.
 
-    python benches/study.py [--people 1000000] [--repeats 1] [--keep DIR]
+    python benches/study.py [--people 1000000] [--method divisive] [--replicates N]
+        [--repeats 1] [--keep DIR]
 
 The survey has 19 factors in two CSV files joined by key, and a three-level exposure. People fall
 into 8 equally likely classes, and each class's prevalences are drawn from Beta(1.2, 4). Nine
@@ -20,7 +21,7 @@ CLASSES, MEASURED, ANSWERED = 8, 9, 10
 MEMORY_LIMIT = 10**9
 
 
-def write_survey(folder: Path, people: int) -> None:
+def write_survey(folder: Path, people: int, method: str) -> None:
     import numpy as np
     import polars as pl
 
@@ -51,7 +52,7 @@ def write_survey(folder: Path, people: int) -> None:
     plan = [
         '[data]\nfiles = ["interview.csv", "exam.csv"]\nkey = "id"',
         '[exposure]\ncolumn = "smoking"\nreference = "never"',
-        '[clustering]\nmethod = "ward"\ncuts = [3, 6, 12, 24, 36]',
+        f'[clustering]\nmethod = "{method}"\ncuts = [3, 6, 12, 24, 36]',
         "[factors]",
         *factors,
     ]
@@ -60,9 +61,10 @@ def write_survey(folder: Path, people: int) -> None:
     print(f"{people:,} people, {len(at_risk)} factors, {distinct:,} distinct patterns")
 
 
-def run_study(folder: Path) -> tuple[float, int]:
+def run_study(folder: Path, replicates: str | None) -> tuple[float, int]:
     """Seconds, and peak resident bytes."""
     command = ["-m", "cohortree", "study", folder / "study.toml", "--out", folder / "results"]
+    command += ["--replicates", replicates] if replicates else []
     start = time.perf_counter()
     with subprocess.Popen([sys.executable, *command], stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
@@ -74,6 +76,8 @@ def run_study(folder: Path) -> tuple[float, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--people", type=int, default=1_000_000)
+    parser.add_argument("--method", default="divisive")
+    parser.add_argument("--replicates", help="default: as many as the study chooses")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument(
         "--keep", type=Path, help="write the survey and results here, and keep them"
@@ -84,10 +88,12 @@ def main() -> None:
         folder = options.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
         # In a process of its own, because a child's peak memory starts from its parent's.
-        writer = multiprocessing.Process(target=write_survey, args=(folder, options.people))
+        writer = multiprocessing.Process(
+            target=write_survey, args=(folder, options.people, options.method)
+        )
         writer.start()
         writer.join()
-        runs = [run_study(folder) for _ in range(options.repeats)]
+        runs = [run_study(folder, options.replicates) for _ in range(options.repeats)]
         with (folder / "results" / "membership.csv").open() as members:
             if (assigned := sum(1 for _ in members) - 1) != options.people:
                 sys.exit(f"Only {assigned:,} people were given a cluster.")

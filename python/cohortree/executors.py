@@ -1,5 +1,6 @@
 """Work spread over any `concurrent.futures.Executor`, and such an executor for a Dask cluster."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from contextlib import contextmanager
@@ -30,10 +31,12 @@ def gather(
             f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}. "
             "A Dask client gives one with client.get_executor()."
         )
-    futures = [executor.submit(_call, __version__, function, arguments) for arguments in tasks]
+    # Dask's own transport can leave an array misaligned, which the engine cannot read.
+    packed = (pickle.dumps((function, arguments), protocol=4) for arguments in tasks)
+    futures = [executor.submit(_call, __version__, task) for task in packed]
     report = stage_progress(stage) or (lambda done: None)
+    pending = set(futures)
     try:
-        pending = set(futures)
         while pending:
             report(1 - len(pending) / len(futures))
             done, pending = wait(pending, _POLL_SECONDS, FIRST_COMPLETED)
@@ -42,16 +45,17 @@ def gather(
         report(1.0)
         return [future.result() for future in futures]
     finally:
-        for future in futures:
+        for future in pending:
             future.cancel()
 
 
-def _call(version: str, function: Callable[..., _Result], arguments: tuple[Any, ...]) -> _Result:
+def _call(version: str, task: bytes) -> Any:
     if version != __version__:
         raise CohortreeError(
             f"A worker has cohortree {__version__}, and the job comes from {version}. "
             "Install the same version on both."
         )
+    function, arguments = pickle.loads(task)
     return function(*arguments)
 
 

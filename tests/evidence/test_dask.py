@@ -3,6 +3,8 @@
 import logging
 import socket
 
+import numpy as np
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
@@ -43,6 +45,23 @@ def test_the_command_writes_the_same_bytes_on_a_cluster(cluster, tmp_path):
         assert CliRunner().invoke(app, [*command, str(tmp_path / name), *more]).exit_code == 0
     assert sum(tasks_done(cluster).values()) > before
     assert saved_bytes(tmp_path / "there") == saved_bytes(tmp_path / "here")
+
+
+def test_trend_cohorts_and_a_tables_checks_are_the_same_on_a_cluster(cluster, tmp_path):
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {"place": np.repeat([*"abcdef"], 15), "year": np.tile(range(2000, 2015), 6)}
+    )
+    table.with_columns(rate=random.lognormal(3, 0.1, 90)).write_csv(path := tmp_path / "rates.csv")
+    for command in (["trends", "--x", "year", "--rate", "rate", "--by", "place"], ["cluster"]):
+        before = sum(tasks_done(cluster).values())
+        for name, more in [("here", []), ("there", ["--dask", cluster.scheduler_address])]:
+            out = ["--out", str(tmp_path / command[0] / name)]
+            assert CliRunner().invoke(app, [*command, str(path), *out, *more]).exit_code == 0
+        assert sum(tasks_done(cluster).values()) > before
+        assert saved_bytes(tmp_path / command[0] / "there") == saved_bytes(
+            tmp_path / command[0] / "here"
+        )
 
 
 def test_the_same_bits_when_a_worker_stops_midway(cluster):

@@ -68,6 +68,15 @@ def test_each_null_answers_its_own_question(make, together, distinct):
         assert [phrase in " ".join(each.findings()) for each in found] == rejected
 
 
+def test_a_finer_cut_that_stands_out_is_mentioned_and_not_claimed():
+    found = ct.assess(ct.divide(classes(np.random.default_rng(0))), [2, 3], replicates=39)
+    for finer, is_mentioned in [(0.025, True), (0.026, False)]:
+        structure = found.structure.with_columns(continuum_p=pl.Series([0.5, finer]))
+        text = " ".join(replace(found, structure=structure).findings())
+        assert "There is evidence" not in text
+        assert ("The cut into 3 does stand out" in text) == is_mentioned
+
+
 def test_the_traits_have_the_tetrachoric_correlations():
     flags = trait(np.random.default_rng(0), 3) > [1, -0.3, 0.5]
     factor = fit_population(trial_of(ct.divide(flags), 2)[0]).factor

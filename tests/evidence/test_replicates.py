@@ -134,6 +134,15 @@ def test_an_assessment_prints_and_pickles(local):
     ]
 
 
+def test_cuts_made_beforehand_keep_their_numbers():
+    tree = ct.linkage(ROWS)
+    plain, styled = (
+        ct.assess(tree, tree.cut([5], style=s), replicates=10).clusters for s in (None, "spss")
+    )
+    assert not plain["size"].equals(styled["size"])
+    assert sorted(plain["size", "jaccard"].rows()) == sorted(styled["size", "jaccard"].rows())
+
+
 def test_rows_left_out_have_no_certainty():
     rows = np.where(np.arange(150)[:, None] == 7, np.nan, ROWS)
     certainty = ct.assess(ct.kmeans(rows, 2), replicates=30).certainty["k2"]
@@ -162,6 +171,7 @@ def test_given_distances_get_stability_and_no_null():
         ({}, "Say where to cut"),
         ({"k": 1}, "k must be"),
         ({"k": 500}, "k must be"),
+        ({"k": pl.DataFrame({"k2": [1, 2]})}, "not a cut of this tree"),
         ({"k": 2, "replicates": -1}, "replicates must be"),
         ({"k": 2, "replicates": 10**9}, "replicates must be"),
         ({"k": 2, "executor": "tcp://somewhere"}, "concurrent.futures.Executor"),

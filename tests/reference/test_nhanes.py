@@ -154,5 +154,10 @@ def test_the_survey_design_changes_the_prevalence_and_the_tests(tables, referenc
 def test_the_examples_run_their_nine_replacements_and_the_factors_go_together(name, reference_data):
     found = example(name, reference_data, replicates=19)
     assert found["sensitivity"].filter(kind="replace").height == 9
+    spare = {
+        name: row(found["spare_correlations"], factor=name) for name in ("FIBE", "CHOL", "EDUC")
+    }
+    assert [round(spare[name]["raw"], 3) for name in ("FIBE", "CHOL")] == [0.389, 0.105]
+    assert round(spare["EDUC"]["coded"], 2) == 0.05
     assert found["structure"]["p"][0] == 0.05
     assert found["stability"]["seed_agreement"][0] > 0.9

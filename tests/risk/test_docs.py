@@ -32,6 +32,12 @@ def test_the_python_examples_run_and_agree(demo):
     assert names["clusters"].equals(names["study"].tables["clusters"][names["clusters"].columns])
 
 
+def test_the_example_of_assess_finds_its_two_groups():
+    (example,), names = examples("evidence.md", "python"), {}
+    exec(example, names)
+    assert names["found"].structure["continuum_p"][0] < 0.05
+
+
 def test_the_table_of_outputs_is_true(demo):
     more = '\n[survey]\nweight = "weight_kg"\n[stratified]\n'
     settings = tomllib.loads(demo.read_text() + more)

@@ -7,7 +7,7 @@ import typer
 
 from cohortree.cli import reading
 from cohortree.cli import table_options as table
-from cohortree.cli.options import Excel, Json, Membership, Out, Quiet, Threads
+from cohortree.cli.options import Dask, Excel, Json, Membership, Out, Quiet, Replicates, Threads
 from cohortree.cli.run import running
 
 if TYPE_CHECKING:
@@ -149,6 +149,8 @@ def cluster(
     encoding: reading.Encoding = None,
     header_row: reading.HeaderRow = None,
     sheet: reading.Sheet = None,
+    replicates: Replicates = None,
+    dask: Dask = None,
     out: Out = None,
     excel: Excel = False,
     membership: Membership = None,
@@ -164,6 +166,8 @@ def cluster(
     with running(context) as run, table.speaking_of_options() as notices:
         from cohortree.cluster.analysis import Request, analyze
         from cohortree.cluster.source import read_source
+        from cohortree.evidence.analyses import assess_analysis
+        from cohortree.executors import dask_executor
         from cohortree.report.cluster.summary import summary
 
         auto = k is not None and k.strip().lower() == "auto"
@@ -177,10 +181,15 @@ def cluster(
         others = table.column_list(describe, source.table.names)
         request = Request(counts, height, min_size, cut_ties, style, order, others, agreement, auto)
         result = analyze(source, request, options)
+        with dask_executor(dask) as executor:
+            checked = assess_analysis(result, replicates, seed or 0, executor)
 
         def report() -> "Report":
             from cohortree.report.cluster.outline import cluster_report
+            from cohortree.report.evidence.section import with_assessment
 
-            return cluster_report(result, notices())
+            return with_assessment(cluster_report(result, notices()), checked, result.k)
 
-        run.conclude(summary(result), report)
+        lines, header, rows = summary(result)
+        lines += checked.findings(result.k) if checked else []
+        run.conclude((lines, header, rows), report)

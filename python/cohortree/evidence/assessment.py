@@ -1,19 +1,20 @@
 """The nulls and the stability checks for any clustering."""
 
-from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import polars as pl
 
 from cohortree.cluster import Tree
-from cohortree.errors import count
+from cohortree.cluster.features import Features
+from cohortree.errors import InputError, count
 from cohortree.evidence import tables
 from cohortree.evidence.checks import affordable_replicates, replicate_count, run_checks
-from cohortree.evidence.results import trial_of
+from cohortree.evidence.procedure import Procedure
+from cohortree.evidence.results import Cuts, are_frequencies, made_cuts, trial_of
 from cohortree.partition import Partition
 
-_USUAL_SECONDS, _MOST_SECONDS = 4.0, 10.0
+_SECONDS = 4.0, 10.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,11 +35,15 @@ class Assessment:
     certainty: pl.DataFrame
     replicates: int
 
-    def findings(self) -> list[str]:
-        """What holds up and what does not, in plain sentences."""
+    def findings(self, k: int | None = None) -> list[str]:
+        """What holds up and what does not, in plain sentences: the primary tests, and the
+        stability of the cut into `k` clusters, by default the coarsest.
+        """
         from cohortree.report.evidence.verdicts import verdicts
 
-        return [verdict.text for verdict in verdicts(self.structure, self.clusters)]
+        if k is not None and k not in self.structure["k"]:
+            raise InputError(f"The cuts checked are {self.structure['k'].to_list()}, not {k}.")
+        return [verdict.text for verdict in verdicts(self.structure, self.clusters, k=k)]
 
     def __repr__(self) -> str:
         lines = [f"Assessment, from {count(self.replicates, 'replicate')}", *self.findings()]
@@ -52,7 +57,7 @@ class Assessment:
 
 def assess(
     result: Tree | Partition,
-    k: int | Iterable[int] | None = None,
+    k: Cuts = None,
     *,
     replicates: int | None = None,
     min_size: float | None = None,
@@ -64,7 +69,8 @@ def assess(
 
     Args:
         result: A tree, or a partition such as `kmeans` gives.
-        k: Where to cut a tree: a count or several. The smallest is the primary test.
+        k: Where to cut a tree: a count, several, or a frame of its cuts, whose numbering is then
+            kept. The coarsest is the primary test.
         replicates: How many of each null and of the bootstrap. Default: 200, or fewer for large
             data, with a notice.
         min_size: As in `Tree.cut`.
@@ -72,10 +78,10 @@ def assess(
         seed: For the draws.
         executor: Runs the replicates, with the same results as this process would give.
     """
-    asked = None if replicates is None else replicate_count(replicates)
+    if replicates is None:
+        replicates = default_replicates(result, k, min_size, shuffle)
+    asked = replicate_count(replicates)
     trial, places = trial_of(result, k, min_size, seed)
-    if asked is None:
-        asked = affordable_replicates(trial, _USUAL_SECONDS, _MOST_SECONDS)
     checks = run_checks(trial, asked, executor, shuffle=shuffle)
 
     return Assessment(
@@ -85,3 +91,17 @@ def assess(
         tables.certainty(checks).select(pl.all().gather(places)),
         asked,
     )
+
+
+def default_replicates(
+    result: Tree | Partition, k: Cuts, min_size: float | None, shuffle: bool
+) -> int:
+    """How many replicates `assess` runs unless it is told. Finding that out costs little."""
+    cuts, labels = made_cuts(result, k, min_size)
+    source, weights, rows = result.source, result.weights, labels.to_series().count()
+    columns = source.values.shape[1] if isinstance(source, Features) else 1
+    distinct = result.n_distinct if isinstance(result, Tree) else rows
+    if weights is not None and are_frequencies(weights):
+        rows = distinct = int(weights.sum())
+    procedure = Procedure(result.method, cuts, given_starts=getattr(result, "starts", None))
+    return affordable_replicates(procedure, (rows, columns), distinct, _SECONDS, shuffle)

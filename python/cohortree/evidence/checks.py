@@ -6,6 +6,7 @@ from functools import partial
 
 from cohortree.cluster.arguments import whole_number
 from cohortree.evidence.population import MOST_COLUMNS, fit_population
+from cohortree.evidence.procedure import Procedure
 from cohortree.evidence.trial import NoDistanceError, Outcomes, Trial
 from cohortree.notices import note
 
@@ -16,8 +17,9 @@ FEWEST_FOR_A_TEST = 19
 
 _FEWEST_BY_DEFAULT = 20
 _REPLICATES_PER_SEED = 5
-# Two nulls and the resamples; and for a fifth of each, a new seed or a resample of the null.
-_CLUSTERINGS_PER_REPLICATE = 3.6
+# One for each null and for the bootstrap; and a fifth more, for a null's resample or a new seed.
+_CLUSTERINGS_PER_KIND = 1.2
+_SECONDS_A_VALUE = 2e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +39,24 @@ def replicate_count(asked: object) -> int:
     return whole_number(asked, "replicates", 0, MOST_REPLICATES)
 
 
-def affordable_replicates(trial: Trial, usual: float, most: float) -> int:
-    """The default count: what fits in `usual` seconds of one core, or else the fewest that are of
-    use if those fit in `most` seconds, or else none. A notice says when it is not the full count.
+def affordable_replicates(
+    procedure: Procedure,
+    shape: tuple[int, ...],
+    distinct: int,
+    seconds: tuple[float, float],
+    shuffle: bool = True,
+) -> int:
+    """The default count for a table of this shape. A notice says when it is not the full one.
+
+    It is what fits in the first of `seconds` on one core, or else the fewest that are of use if
+    those fit in the second, or else none.
     """
-    rows, columns = trial.values.shape
+    (rows, columns), (usual, most) = shape, seconds
     # Null data repeats itself less than real data does.
-    one = trial.procedure.seconds(min(rows, 2 * trial.distinct), len(trial.sources))
-    each = _CLUSTERINGS_PER_REPLICATE * (one + 2e-8 * rows * columns)
+    one = procedure.seconds(min(rows, 2 * distinct), columns) + _SECONDS_A_VALUE * rows * columns
+    each = (2 + shuffle) * _CLUSTERINGS_PER_KIND * one
     count = min(USUAL_REPLICATES, max(10 * int(usual / each / 10), _FEWEST_BY_DEFAULT))
-    ask = "Ask for a number with --replicates, or replicates= in Python."
+    ask = "To choose the number, set `replicates`."
     if count * each > most:
         note(f"The nulls and the stability checks were left out, because the data is large. {ask}")
         return 0

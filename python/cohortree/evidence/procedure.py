@@ -18,6 +18,7 @@ PARTITION_METHODS = ("kmeans", "kmedians", "kmedoids", "twostep")
 
 _EUCLIDEAN = Metric("euclidean")
 _FOR_AMOUNTS = ("chi_square", "phi_square", "braycurtis", "canberra")
+_NANOSECONDS_A_PAIR = {"ward": 0.04, "single": 0.02, "centroid": 0.05, "median": 0.05, "diana": 0.8}
 _STARTS = {
     "divisive": division.DEFAULT_STARTS,
     "kmeans": centers.DEFAULT_STARTS,
@@ -109,13 +110,14 @@ class Procedure:
         if self.method == "divisive":
             work = 30 * values * math.log2(2 * self.cuts[-1])
         elif self.method in ("kmeans", "kmedians"):
-            work = 2 * values * self.starts * sum(k + 8 for k in self.cuts)
+            slowness = 3 if self.method == "kmeans" else 25
+            work = slowness * values * self.starts * sum(k + 8 for k in self.cuts)
         elif self.method == "kmedoids":
-            work = 0.3 * pairs * min(1, self.sample / distinct) ** 2 * self.starts * len(self.cuts)
+            work = 0.03 * pairs * min(1, self.sample / distinct) ** 2 * self.starts * len(self.cuts)
         elif self.method == "twostep":
-            work = 500 * values + 2e6 * columns
+            work = 500 * values + 1e6 * columns
         else:
-            work = 40 * values + pairs * (0.04 if self.method in ("ward", "single") else 0.3)
+            work = 40 * values + pairs * _NANOSECONDS_A_PAIR.get(self.method, 0.2)
         return 1e-4 + 1e-9 * work
 
 

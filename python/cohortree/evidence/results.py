@@ -16,39 +16,61 @@ from cohortree.partition import Partition
 
 MOST_CLUSTERS = 1000
 
+Cuts = int | Iterable[int] | pl.DataFrame | None
+
 _MOST_REPEATED_ROWS = 5_000_000
 
 
 def trial_of(
     result: Tree | Partition,
-    k: int | Iterable[int] | None = None,
+    k: Cuts = None,
     min_size: float | None = None,
     seed: int = 0,
 ) -> tuple[Trial, pl.Series]:
     """The trial, and where each row of the input is in it: null for a row that was left out."""
-    cuts, labels = _cuts(result, k, min_size)
+    cuts, labels = made_cuts(result, k, min_size)
     trial, rows = _trial(result, Procedure.of(result, cuts, min_size), labels.drop_nulls(), seed)
     places = np.full(labels.height, np.nan)
     places[labels.to_series().is_not_null().arg_true().to_numpy()[rows]] = np.arange(len(rows))
     return trial, pl.Series(places, nan_to_null=True).cast(pl.UInt32)
 
 
-def _cuts(
-    result: Tree | Partition, k: int | Iterable[int] | None, min_size: float | None
+def made_cuts(
+    result: Tree | Partition, k: Cuts, min_size: float | None
 ) -> tuple[tuple[int, ...], pl.DataFrame]:
     if isinstance(result, Partition):
-        if k not in (None, result.k) or min_size is not None:
+        if min_size is not None or not (k is None or (isinstance(k, int) and k == result.k)):
             raise InputError(f"This partition has its {result.k} clusters; drop k and min_size.")
-        cut = whole_number(result.k, "The partition's k", 2, MOST_CLUSTERS)
-        return (cut,), result.labels.alias(f"k{cut}").to_frame()
+        return (_count(result.k, MOST_CLUSTERS),), result.labels.to_frame()
     if not isinstance(result, Tree):
         raise InputTypeError(f"assess takes a tree or a partition, not {type(result).__name__}.")
+    most = min(result.n_distinct, MOST_CLUSTERS)
+    if isinstance(k, pl.DataFrame):
+        return tuple(_count(top, most) for top in _tops(result, k)), k
     counts = list(k) if isinstance(k, Iterable) and not isinstance(k, str) else [k]
     if k is None or not counts:
         raise InputError("Say where to cut the tree, as in assess(tree, k=3).")
-    most = min(result.n_distinct, MOST_CLUSTERS)
-    cuts = tuple(sorted({whole_number(given, "k", 2, most) for given in counts}))
+    cuts = tuple(sorted({_count(given, most) for given in counts}))
     return cuts, result.cut(cuts, min_size=min_size, ties="ignore")
+
+
+def _count(k: object, most: int) -> int:
+    if most < 2:
+        raise InputError("The rows are all the same, so there is nothing to check.")
+    return whole_number(k, "To be checked, k", 2, most)
+
+
+def _tops(tree: Tree, cuts: pl.DataFrame) -> list[int]:
+    """The highest cluster number of each cut that was made beforehand."""
+    used = np.full(tree.n_leaves, True) if tree.used is None else tree.used
+    for cut in cuts:
+        is_whole = cut.dtype.is_integer() and not (cut < 0).any()
+        if not (is_whole and np.array_equal(cut.is_not_null(), used)):
+            raise InputError(f"Column {cut.name!r} is not a cut of this tree.")
+    tops = [int(cut.drop_nulls().to_numpy().max()) for cut in cuts]
+    if not tops or tops != sorted(set(tops)):
+        raise InputError(f"Each cut must have more clusters than the last, not {tops}.")
+    return tops
 
 
 def _trial(
@@ -60,7 +82,7 @@ def _trial(
         rows = content_order(source.unchanged().values, weights)
     else:
         rows = np.arange(labels.height)
-    if weights is not None and procedure.distances is None and _are_frequencies(weights):
+    if weights is not None and procedure.distances is None and are_frequencies(weights):
         rows, weights = np.repeat(rows, weights[rows].astype(np.intp)), None
 
     if isinstance(source, Features) and procedure.distances is None:
@@ -81,7 +103,7 @@ def _trial(
     return trial, rows
 
 
-def _are_frequencies(weights: Floats) -> bool:
+def are_frequencies(weights: Floats) -> bool:
     """Whole weights are that many people, each of whom is drawn on their own."""
     return bool((weights % 1 == 0).all() and weights.sum() <= _MOST_REPEATED_ROWS)
 

@@ -46,7 +46,7 @@ def describe_groups(cohort: Cohort) -> pl.DataFrame:
     return table.with_columns(
         share=shares,
         mean_factors=means,
-        sd_factors=deviations,
+        sd_factors=pl.Series(deviations, nan_to_null=True),
         se=np.sqrt(design.variance(influence)),
         mean_factors_se=errors,
     ).with_columns(_limits(cohort, "share"))

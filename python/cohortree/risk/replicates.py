@@ -17,7 +17,7 @@ from cohortree.risk.rescoring import Scored, Scorer
 
 Tables = dict[str, pl.DataFrame]
 
-_USUAL_SECONDS, _MOST_SECONDS = 40.0, 150.0
+_SECONDS = 40.0, 150.0
 _MOST_SECONDS_FOR_WARD = 30.0
 
 
@@ -38,7 +38,7 @@ def replicate_study(
     trial = study_trial(cohort, cuts)
     asked = cohort.plan.checks.replicates if replicates is None else replicate_count(replicates)
     if asked is None:
-        asked = affordable_replicates(trial, _USUAL_SECONDS, _MOST_SECONDS)
+        asked = affordable_replicates(trial.procedure, trial.values.shape, trial.distinct, _SECONDS)
     return run_checks(trial, asked, executor)
 
 

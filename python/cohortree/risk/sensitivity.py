@@ -9,7 +9,8 @@ import polars as pl
 from cohortree.cluster.arrays import Floats
 from cohortree.evidence import tables
 from cohortree.evidence.checks import Checks
-from cohortree.evidence.trial import Outcomes, Trial
+from cohortree.evidence.trial import NoDistanceError, Outcomes, Trial
+from cohortree.notices import note
 from cohortree.risk.categories import scheme_name
 from cohortree.risk.coding import Cohort
 from cohortree.risk.correlations import correlate_spares
@@ -53,8 +54,12 @@ def vary_factors(cohort: Cohort, checks: Checks) -> Tables:
     for done, (name, change) in enumerate(changes):
         report_progress("Sensitivity", done / len(changes))
         trial, changed_scorer = _changed(cohort, checks.trial, scorer, change)
-        with settings(progress=lambda stage, done: None):
-            outcome = trial.run("repeat")
+        try:
+            with settings(progress=False):
+                outcome = trial.run("repeat")
+        except NoDistanceError:
+            note(f"The run “{name}” was left out: some people then have no distance.")
+            continue
         summary.add(name, change, outcome, changed_scorer)
         runs.setdefault(change.kind, []).append((outcome, changed_scorer))
     for kind, name in [

@@ -23,9 +23,12 @@ class Verdict:
 
 
 def verdicts(
-    structure: pl.DataFrame, clusters: pl.DataFrame, noun: str = "column"
+    structure: pl.DataFrame, clusters: pl.DataFrame, noun: str = "column", k: int | None = None
 ) -> list[Verdict]:
-    """On the coarsest cut, which is the primary test. `noun` is what was clustered on."""
+    """On the coarsest cut, which is the primary test. `noun` is what was clustered on.
+
+    Stability is that of the cut into `k` clusters, if that is given.
+    """
     primary = structure.row(0, named=True)
     if not primary["replicates"]:
         return [Verdict(False, "No replicates were run, so the clusters have not been tested.")]
@@ -35,7 +38,7 @@ def verdicts(
             f"that takes at least {FEWEST_FOR_A_TEST}."
         )
         return [Verdict(False, few)]
-    found = [_together(primary, noun), _distinct(primary), stability(clusters, primary["k"])]
+    found = [_together(primary, noun), _distinct(structure), stability(clusters, k or primary["k"])]
     return [verdict for verdict in found if verdict]
 
 
@@ -86,7 +89,8 @@ def _together(row: Row, noun: str) -> Verdict | None:
     )
 
 
-def _distinct(row: Row) -> Verdict | None:
+def _distinct(structure: pl.DataFrame) -> Verdict | None:
+    row = structure.row(0, named=True)
     if row["continuum_p"] is None:
         return None
     figures = (
@@ -96,6 +100,15 @@ def _distinct(row: Row) -> Verdict | None:
     if row["continuum_p"] <= LEVEL:
         return Verdict(
             True, f"There is evidence of distinct groups, though not of how many: {figures}."
+        )
+    # A finer cut is mentioned only if it passes Bonferroni's correction for the number of cuts.
+    finer = structure.filter(pl.col("continuum_p") * structure.height <= LEVEL)
+    if finer.height:
+        k, p = finer.select("k", "continuum_p").row(0)
+        return Verdict(
+            False,
+            f"The primary test finds no distinct groups: {figures}. The cut into {k} does stand "
+            f"out ({p_text(p)}), which is worth confirming in other data.",
         )
     return Verdict(
         False,

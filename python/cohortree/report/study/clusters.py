@@ -58,16 +58,19 @@ def _descriptions(study: Study, k: int) -> Table:
         "What sets it apart",
     ]
     checks = (
-        " Under the score is its range in shuffled data, for the cluster of the same rank. "
-        "Stability is the Jaccard index in resamples, above that of shuffled data’s clusters of "
-        "like size."
+        " Stability: the Jaccard index in resamples. Null: the same figure in shuffled data, for "
+        "the cluster of that rank by score or by size."
     )
     return Table(
         f"The {k} clusters, from the highest risk score to the lowest",
         header,
         [
             [
-                Cell(lookup.cluster_name(cluster), cluster["path"], strong=True),
+                Cell(
+                    lookup.cluster_name(cluster),
+                    cluster["path"] if cluster["parent"] else "",
+                    strong=True,
+                ),
                 Cell(f"{cluster['size']:,}", percent(cluster["share"], 1)),
                 Cell(f"{cluster['risk_score']:.1f}", _null_score(cluster), strong=True),
                 f"{cluster['mean_factors']:.1f}",

@@ -195,6 +195,10 @@ def _checks(study: Study) -> list[str]:
             f"{study.replicates:,} {bootstrap} samples, each clustered and scored again on the "
             "same thresholds.",
         ]
+        if study.levels and len(study.levels.clustered) > 1:
+            sentences.insert(
+                1, "The exposure was shuffled as one, and drawn by logistic models on the factors."
+            )
     if "sensitivity" in study.tables:
         changes = [
             f"{listing([plan.label_of(n) for n in spare.replaces])} replaced in turn by "

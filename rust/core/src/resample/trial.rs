@@ -6,15 +6,16 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::comparison::{Overlap, explained};
 use super::design::resample_rows;
-use super::{Design, Label, Population, Recluster, cross_tabulate};
+use super::{Algorithm, Design, Label, Population, Recluster, cross_tabulate};
 use crate::distance::{Number, Rows};
 use crate::random::Random;
 use crate::runtime::Context;
 use crate::{Error, Result};
 
-/// Past this many rows, replicates take turns and share the threads, so that memory stays that of
-/// one clustering however many threads there are.
+/// Past these sizes, replicates take turns and share the threads, so that memory stays bounded
+/// however many threads there are. The first is for the methods that may hold a matrix.
 const MOST_ROWS_SIDE_BY_SIDE: usize = 10_000;
+const MOST_VALUES_SIDE_BY_SIDE: usize = 50_000_000;
 
 /// One null data set in this many is also resampled, to learn how stable null clusters are.
 const NULLS_PER_RESAMPLE: usize = 5;
@@ -136,7 +137,7 @@ impl<T: Value> Trial<'_, T> {
         let votes: Vec<AtomicU32> =
             (0..count * (1 + self.labels.len())).map(|_| 0.into()).collect();
         let mut each: Vec<Outcome> = numbers.clone().map(|_| Outcome::default()).collect();
-        let side_by_side = each.len() > 1 && self.rows.count() <= MOST_ROWS_SIDE_BY_SIDE;
+        let side_by_side = each.len() > 1 && self.fits_side_by_side(context.threads());
         let (chunk, threads) = if side_by_side { (1, 1) } else { (each.len(), context.threads()) };
         let done = context.counter(each.len());
         context.try_chunks(&mut each, chunk, |start, outcomes| {
@@ -150,6 +151,13 @@ impl<T: Value> Trial<'_, T> {
         let mut drawn: Vec<u32> = votes.into_iter().map(AtomicU32::into_inner).collect();
         let kept = drawn.split_off(count);
         Ok(Outcomes { each, drawn, kept })
+    }
+
+    fn fits_side_by_side(&self, threads: usize) -> bool {
+        let is_quadratic =
+            matches!(self.recluster.algorithm, Algorithm::Link { .. } | Algorithm::Medoids(_));
+        self.rows.values().len() * threads <= MOST_VALUES_SIDE_BY_SIDE
+            && !(is_quadratic && self.rows.count() > MOST_ROWS_SIDE_BY_SIDE)
     }
 
     fn check(&self, draw: &Draw) -> Result<()> {

@@ -1,0 +1,41 @@
+"""The checks that `cohortree cluster` makes of the clusters that it reports."""
+
+from concurrent.futures import Executor
+from typing import Any
+
+from cohortree.cluster.analysis import Analysis
+from cohortree.errors import InputError, notify
+from cohortree.evidence.assessment import Assessment, assess, default_replicates
+from cohortree.evidence.results import MOST_CLUSTERS
+from cohortree.partition import Partition
+
+_MOST_CUTS = 10
+
+
+def assess_analysis(
+    analysis: Analysis, replicates: int | None, seed: int, executor: Executor | None
+) -> Assessment | None:
+    """The second null and stability, at the coarsest cuts and the one that is described.
+
+    Unless `replicates` asks for them, checks that cannot be made are left out.
+    """
+    result, k = analysis.result, analysis.k
+    # Columns are not a sample from a population, as rows may be.
+    if replicates == 0 or (replicates is None and (k < 2 or result.unit == "column")):
+        return None
+    cuts = None
+    if not isinstance(result, Partition):
+        by_count = {int(cut.drop_nulls().to_numpy().max()): cut.name for cut in analysis.cuts}
+        usable = sorted(n for n in by_count if 2 <= n <= min(result.n_distinct, MOST_CLUSTERS))
+        cuts = analysis.cuts[[by_count[n] for n in sorted({*usable[: _MOST_CUTS - 1], k})]]
+    min_size = analysis.request.min_size
+    try:
+        if not (count := replicates or default_replicates(result, cuts, min_size, shuffle=False)):
+            return None
+        options: dict[str, Any] = {"min_size": min_size, "seed": seed, "executor": executor}
+        return assess(result, cuts, replicates=count, shuffle=False, **options)
+    except InputError as error:
+        if replicates:
+            raise
+        notify(f"The clusters were not tested. {error}")
+        return None
