@@ -14,6 +14,7 @@ from cohortree.errors import (
     PlanError,
     TooLargeError,
 )
+from cohortree.forking import watch_forks as _watch_forks
 from cohortree.runtime import settings, simd_levels
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ if TYPE_CHECKING:
         compress_groups,
         joinpoint,
     )
+
+_watch_forks()
 
 # Loaded on first use, so that importing the package does not wait for NumPy or Polars.
 _LAZY = {

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Literal
 
 from cohortree import _core
-from cohortree.errors import InputError
+from cohortree.errors import InputError, InputTypeError
 from cohortree.progress import Indicator
 
 Progress = Callable[[str, float], None]
@@ -44,6 +44,10 @@ def settings(
         progress: Called now and then with a stage's name and its share done, from 0 to 1.
             Default: a bar for slow stages in a notebook or terminal. False shows none.
     """
+    if not isinstance(simd, str | None):
+        raise InputTypeError(f"simd must be one of {simd_levels()}, not {simd!r}.")
+    if not (progress is None or progress is False or callable(progress)):
+        raise InputTypeError(f"progress must be a function, not {progress!r}.")
     outer = _current.get()
     token = _current.set(
         replace(

@@ -2,9 +2,7 @@
 
 import json
 import math
-import tempfile
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +14,7 @@ from cohortree.cluster.metrics import parse_metric
 from cohortree.cluster.recipe import TRANSFORMS, Recipe
 from cohortree.cluster.scaling import SCALES
 from cohortree.errors import InputError
-from cohortree.io.paths import PathLike, as_path, file_errors
+from cohortree.io.paths import PathLike, as_path, file_errors, replacing
 from cohortree.partition.model import Model, Rule, Variable
 
 if TYPE_CHECKING:
@@ -44,10 +42,8 @@ class _Stored:
 
 def save(model: "Model | StudyModel", path: PathLike) -> None:
     """Write the file whole or not at all."""
-    target, text = as_path(path), as_json(model)
-    with file_errors("write", target), tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        (draft := Path(folder) / MODEL).write_text(text, encoding="utf-8")
-        draft.replace(target)
+    with replacing(as_path(path)) as draft:
+        draft.write_text(as_json(model), encoding="utf-8")
 
 
 def load(path: PathLike) -> "Model | StudyModel":

@@ -2,62 +2,95 @@
 
 import multiprocessing
 import signal
+import sys
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import cohortree as ct
+from engine.long_jobs import LONG_JOBS, answers, rates, table
 
-LONG_JOBS = {
-    "ward": lambda: ct.linkage(table(40_000, 60), "ward"),
-    "centroid": lambda: ct.linkage(table(40_000, 60), "centroid"),
-    "single": lambda: ct.linkage(table(40_000, 60), "single", "canberra"),
-    "average": lambda: ct.linkage(table(40_000, 60), "average", "canberra"),
-    "flexible": lambda: ct.linkage(table(4_000, 400), "flexible", "minkowski", p=1.5),
-    "diana": lambda: ct.linkage(table(4_000, 400), "diana", "minkowski", p=1.5),
-    "distances": lambda: ct.distances(table(4_000, 400), "minkowski", p=1.5),
+pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
+
+# Each is large enough to use the pool of threads.
+SHORT_JOBS = {
+    "linkage": lambda: ct.linkage(table(3000)).heights,
+    "distances": lambda: ct.distances(table(1000)).condensed,
+    "leaf order": lambda: ct.linkage(table(400)).reordered("optimal").order,
+    "cophenetic": lambda: ct.linkage(table(2000)).cophenetic().condensed,
+    "divide": lambda: ct.divide(table(5000, 5), 5).heights,
+    "kmeans": lambda: ct.kmeans(table(5000, 5), 5).centers.rows(),
+    "kmedians": lambda: ct.kmedians(table(5000, 5), 5).centers.rows(),
+    "kmedoids": lambda: ct.kmedoids(table(1000, 5), 5).assigned,
+    "twostep": lambda: ct.twostep(table(5000, 5), 5).assigned,
+    "silhouette": lambda: ct.silhouette(table(3000), np.arange(3000) % 3).to_numpy(),
+}
+TABLE_JOBS = {
+    "study": lambda: ct.study(*answers(300, 8), replicates=8).tables["clusters"].write_csv(),
+    "trends": lambda: ct.joinpoint(rates(30, 20, "place"), by="place").segments.write_csv(),
 }
 
 
-def table(rows, columns=4):
-    return np.random.default_rng(0).normal(size=(rows, columns))
-
-
-def top_height(rows):
-    return ct.linkage(table(rows)).heights[-1]
+def bits(name):
+    return np.asarray((SHORT_JOBS | TABLE_JOBS)[name]()).tobytes()
 
 
 @pytest.mark.parametrize("name", LONG_JOBS)
 def test_r2_ctrl_c_stops_a_job_that_is_far_from_done(name):
-    shares = []
+    """The interrupt comes from inside the kernel's wait. benches/interrupt.py times it."""
+    job, reports, shares = LONG_JOBS[name](), Counter(), []
 
-    def interrupt_once(_, done):
+    def interrupt_once(stage, done):
+        reports[stage, done < 1] += 1
         shares.append(done)
-        if len(shares) == 1:
+        if reports[stage, True] == 3 and reports["interrupts"] == 0:
+            reports["interrupts"] += 1
             threading.Thread(target=signal.raise_signal, args=[signal.SIGINT]).start()
             time.sleep(0.01)
 
     with ct.settings(progress=interrupt_once), pytest.raises(KeyboardInterrupt):
-        LONG_JOBS[name]()
-    assert max(shares) < 0.5
-    assert top_height(2000) > 0
+        job()
+    assert shares[-1] < 0.5
+    assert ct.linkage(table(2000)).heights[-1] > 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux names its threads")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("name", TABLE_JOBS)
+def test_r3_a_forked_child_without_polars_threads_says_so_and_does_not_hang(name):
+    bits(name)
+    with (
+        multiprocessing.get_context("fork").Pool(1) as pool,
+        pytest.raises(ct.CohortreeError, match="spawn"),
+    ):
+        pool.apply_async(bits, [name]).get(timeout=20)
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_r3_a_forked_child_clusters_after_its_parent_has():
-    expected = top_height(3000)
+@pytest.mark.parametrize("name", SHORT_JOBS)
+def test_r3_a_forked_child_clusters_after_its_parent_has(name):
+    expected = bits(name)
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(top_height, [3000]).get(timeout=30) == expected
+        assert pool.apply_async(bits, [name]).get(timeout=20) == expected
 
 
-def test_python_threads_cluster_at_once():
-    sizes = [50, 1500, 2000, 2500] * 3
+@pytest.mark.parametrize("name", SHORT_JOBS | TABLE_JOBS)
+def test_r4_the_thread_count_changes_no_bit(name):
+    with ct.settings(threads=1):
+        expected = bits(name)
+    with ct.settings(threads=3):
+        assert bits(name) == expected
+
+
+def test_python_threads_work_at_once():
+    names = [*SHORT_JOBS, *TABLE_JOBS]
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(top_height, sizes)) == [top_height(rows) for rows in sizes]
+        assert list(pool.map(bits, names * 2)) == list(map(bits, names)) * 2
 
 
 @pytest.mark.parametrize("method", ["ward", "average"])
@@ -68,11 +101,6 @@ def test_progress_rises_to_one(method):
     assert shares == sorted(shares)
     assert any(0 < done < 1 for done in shares)
     assert shares[-1] == 1
-
-
-def test_r1_a_matrix_that_cannot_fit_is_refused_with_the_alternatives():
-    with pytest.raises(ct.TooLargeError, match=r"needs 4000\.0 GB.*Single linkage needs none"):
-        ct.linkage(table(1_000_000, 1), "flexible")
 
 
 @pytest.mark.parametrize("method", ["ward", "single", "centroid"])

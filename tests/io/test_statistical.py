@@ -1,4 +1,6 @@
+import ctypes
 import gzip
+import os
 import pickle
 
 import polars as pl
@@ -7,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import cohortree as ct
-from cohortree.io import column_names, read_labeled
+from cohortree.io import column_names, read_labeled, statistical
 
 WRITERS = {
     "xpt": pyreadstat.write_xport,
@@ -119,3 +121,11 @@ def test_codes_need_not_be_whole(tmp_path):
     labels = {"dose": {0: "none", 0.5: "half", 1: "full"}}
     pyreadstat.write_sav(pl.DataFrame({"dose": [1, 0]}), path, variable_value_labels=labels)
     assert ct.read(path)["dose"].to_list() == ["full", "none"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="the trial needs a fork")
+def test_a_header_that_crashes_pyreadstat_is_an_error(survey, monkeypatch):
+    """Which damage crashes it depends on the heap, so a reader that always does stands in."""
+    monkeypatch.setitem(statistical._READERS, ".sav", lambda *_, **__: ctypes.string_at(0))
+    with pytest.raises(ct.FileError, match="list of variables is broken"):
+        ct.read(survey)

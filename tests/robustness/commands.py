@@ -5,13 +5,15 @@ from typer.testing import CliRunner
 from cohortree.cli import app
 
 
-def invoke(*arguments, piped=None):
+def invoke(*arguments, piped=None, color=False):
     """The command's result. Anything that would print a traceback is raised."""
-    return CliRunner().invoke(app, list(map(str, arguments)), input=piped, catch_exceptions=False)
+    return CliRunner().invoke(
+        app, list(map(str, arguments)), input=piped, color=color, catch_exceptions=False
+    )
 
 
-def succeed(*arguments, piped=None):
-    result = invoke(*arguments, piped=piped)
+def succeed(*arguments, **options):
+    result = invoke(*arguments, **options)
     assert result.exit_code == 0, result.stderr
     return result
 

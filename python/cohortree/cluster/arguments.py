@@ -5,12 +5,14 @@ from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from cohortree.errors import InputError, InputTypeError, suggest
 
 
 def whole_number(value: object, name: str, least: int, most: int) -> int:
     if (
-        isinstance(value, bool)
+        isinstance(value, bool | np.timedelta64)
         or not isinstance(value, int | Integral)
         or not least <= int(value) <= most
     ):
@@ -28,6 +30,12 @@ def real_number(value: object, name: str) -> float:
     except OverflowError:
         pass
     raise InputError(f"{name} must be a number, not {value!r}.")
+
+
+def flag(value: object, name: str) -> bool:
+    if not isinstance(value, int | np.bool_ | None):
+        raise InputTypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def one_of(value: object, name: str, choices: Collection[str]) -> str:

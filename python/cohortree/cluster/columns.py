@@ -108,7 +108,7 @@ def by_column(given: object, names: Sequence[str], where: str) -> dict[str, Any]
 def _describe(
     table: Table, name: str, metric: Metric | None, kind: Any, present: tuple[str, ...] | None
 ) -> Column:
-    if not isinstance(kind, str) and isinstance(kind, Iterable):
+    if not isinstance(kind, str) and np.iterable(kind):
         order = tuple(map(spell, kind))
         if len(set(order)) < len(order):
             raise InputError(f"The order given for {name!r} lists a value twice.")
@@ -211,7 +211,7 @@ def _present_codes(
 
 
 def _several(given: object) -> Iterable[object]:
-    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return given if np.iterable(given) and not isinstance(given, str) else [given]
 
 
 def _is_meant(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from cohortree import _core
 from cohortree.cluster import checks, rows
-from cohortree.cluster.arguments import given_options, one_of
+from cohortree.cluster.arguments import flag, given_options, one_of
 from cohortree.cluster.arrays import Floats, Mask, Values, blocks, content_order, row_numbers
 from cohortree.cluster.columns import Column, describe_columns, plain_columns, with_shared_codes
 from cohortree.cluster.metrics import Metric, parse_metric
@@ -126,7 +126,7 @@ def features(data: object, metric: object = None, given: TableOptions | None = N
     options, table = given_options(given or {}, TableOptions), as_table(data)
     exponents = options.pop("p", None), options.pop("r", None)
     asked = None
-    if metric is not None or exponents != (None, None):
+    if any(value is not None for value in (metric, *exponents)):
         asked = parse_metric("euclidean" if metric is None else metric, *exponents)
 
     names = _column_names(table, options)
@@ -139,7 +139,7 @@ def features(data: object, metric: object = None, given: TableOptions | None = N
         values, by_column, summary = values.compress(kept, axis=1), by_column[kept], None
     chose_scale = options.get("scale", "auto") != "auto"
     recipe = _recipe(table, asked or _default_metric(columns), columns, by_column, options)
-    if not options.get("as_rows"):
+    if not flag(options.get("as_rows"), "as_rows"):
         checks.refuse_distance_matrix(values, table.where)
         checks.notify_if_similarities(values, table.where)
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from cohortree import _core
 from cohortree.cluster import matrices
-from cohortree.cluster.arguments import real_number
+from cohortree.cluster.arguments import flag, real_number
 from cohortree.cluster.arrays import (
     Floats,
     Mask,
@@ -142,7 +142,7 @@ class Distances(ReadOnlyArrays):
     def to_frame(self, *, similarities: bool = False) -> pl.DataFrame:
         """The square matrix with a first column of names, which `from_square` reads back."""
         *header, corner = distinct_names([*self.names, "row"])
-        square = self.similarities() if similarities else self.square()
+        square = self.similarities() if flag(similarities, "similarities") else self.square()
         columns = dict(zip(header, square, strict=True))
         return pl.DataFrame({corner: header} | columns)
 
@@ -199,4 +199,6 @@ def measure(table: Features) -> Distances:
 
 
 def _declared(metric: str | None) -> str:
-    return PRECOMPUTED if metric in (None, PRECOMPUTED) else str(parse_metric(metric))
+    return (
+        PRECOMPUTED if metric is None or str(metric) == PRECOMPUTED else str(parse_metric(metric))
+    )

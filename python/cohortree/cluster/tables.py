@@ -90,7 +90,7 @@ class Table:
         return [levels[place] if place >= 0 else None for place in places.tolist()]
 
     def match(self, wanted: Any) -> list[str]:
-        if not hasattr(wanted, "__iter__"):
+        if not np.iterable(wanted):
             raise InputTypeError(f"Columns are chosen by a list of names, not by {wanted!r}.")
         return match_columns(wanted, self.names, self.where)
 

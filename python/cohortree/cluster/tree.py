@@ -21,7 +21,7 @@ from cohortree.cluster.pairs import condensed_distances
 from cohortree.cluster.recipe import Recipe
 from cohortree.cluster.rows import in_place, names_of_rows, row_index
 from cohortree.cluster.tables import FrameTable, as_table
-from cohortree.errors import InputError, count
+from cohortree.errors import InputError, TooLargeError, count
 from cohortree.io import as_frame
 from cohortree.io.names import distinct_names
 
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 # Building the tree again takes a moment at most, up to this many leaves.
 _MOST_RESEEDED, _OTHER_SEEDS = 5000, 4
+_MOST_ORDERED = 20_000
 
 
 class CutOptions(TypedDict, total=False):
@@ -273,6 +274,13 @@ class Tree(Dendrogram):
             return self.flipped(styles.flips(order, self.method, self))
         if self.n_leaves < 3:
             return self
+        # The engine would refuse too, but only once the distances had been worked out.
+        if self.n_leaves > _MOST_ORDERED:
+            raise TooLargeError(
+                f"Leaves can be ordered for {_MOST_ORDERED:,} rows at most, and the tree has "
+                f"{self.n_leaves:,}. Keep its usual order."
+            )
+        _core.check_memory(20 * self.n_leaves**2, "Ordering the leaves")
         job = runtime.job("Ordering the leaves")
         return self.flipped(_core.optimal_flips(job, self._condensed(), self.children))
 

@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 
-from cohortree.cluster.arguments import whole_number
+from cohortree.cluster.arguments import flag, whole_number
 from cohortree.evidence.population import MOST_COLUMNS, fit_population
 from cohortree.evidence.procedure import Procedure
 from cohortree.evidence.trial import NoDistanceError, Outcomes, Trial
@@ -82,7 +82,7 @@ def run_checks(
         note("The nulls need complete rows to draw from, so only stability was checked.")
         return checks
     try:
-        if shuffle:
+        if flag(shuffle, "shuffle"):
             checks = replace(checks, shuffled=run("shuffle", count, stage="First null"))
         return replace(checks, continuum=_continuum(trial, count, executor))
     except NoDistanceError as error:

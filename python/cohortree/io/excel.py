@@ -48,6 +48,8 @@ def _records(source: Source, rows: int | None) -> Records:
 def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> str:
     """The sheet asked for, or else the first visible one that is more than a cover page."""
     names = book.sheet_names
+    if not names:
+        raise source.damaged("it has no sheet")
     # On the command line, 2 is a position and 2019 is a name.
     positions = {str(position): name for position, name in enumerate(names, 1)}
     if str(source.sheet) in positions and source.sheet not in names:

@@ -30,7 +30,7 @@ def write(data: object, path: PathLike, *, overwrite: bool = False) -> None:
         raise InputError(f"Cannot write {target}: its ending must be one of {endings}.")
     table = data if isinstance(data, LabeledTable) else LabeledTable(as_frame(data))
     _require_plain(table.frame, kind, target)
-    if os.path.lexists(target) and not overwrite:
+    if os.path.lexists(target) and overwrite is not True:
         raise FileError(f"Will not overwrite {target}. Choose another name, or set overwrite=True.")
     with replacing(target) as draft:
         _write(table, kind, draft)

@@ -122,10 +122,15 @@ def _write_manifest(entries: _Checksums, work: Path, folder: Path) -> None:
 
 
 def _move(origin: Path, target: Path, undo: ExitStack, shown: Path) -> None:
+    def move_back() -> None:
+        if not origin.exists():
+            target.rename(origin)
+
     with file_errors("replace", shown):
         _make_folder(target.parent, undo)
+        # Arranged first, since Ctrl-C can arrive just as the rename returns.
+        undo.callback(move_back)
         origin.rename(target)
-    undo.callback(target.rename, origin)
 
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:

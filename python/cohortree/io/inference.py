@@ -8,7 +8,8 @@ import polars as pl
 from cohortree.errors import InputError, notify
 from cohortree.io import numerals
 from cohortree.io.source import Source
-from cohortree.io.values import tidy_text
+from cohortree.io.values import as_years, tidy_text
+from cohortree.io.years import YEAR_NAME
 
 _SAMPLE_SIZE = 200
 _ZERO_PADDED = r"^[+-]?0[0-9]"
@@ -120,7 +121,8 @@ class Inference:
         if not readings:
             times = cells.str.replace("T", " ").str.to_datetime(_TIME_FORM, strict=False)
             return times if times.count() == cells.count() else cells
-        if readings[0].equals(readings[-1]):
+        only_years = YEAR_NAME.search(cells.name) and as_years(readings[0]) is not None
+        if only_years or readings[0].equals(readings[-1]):
             return readings[0]
         value = cells.filter(readings[0] != readings[-1])[0]
         notify(

@@ -1,6 +1,7 @@
 """Paths as users give them, and the system's errors as ours."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +14,15 @@ PathLike = str | os.PathLike[str]
 STDIN = Path("<stdin>")
 """The path that stands for standard input."""
 
+# The other lone surrogates stand for bytes that are not UTF-8.
+_IMPOSSIBLE = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
+
 
 def as_path(path: PathLike) -> Path:
     """The path, with ~ expanded."""
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f"Expected a path, not {type(path).__name__}.")
-    if "\0" in str(path):
+    if _IMPOSSIBLE.search(str(path)):
         raise FileError(f"{path!r} is not a possible path.")
     return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on "~$book.xlsx"
 

@@ -30,7 +30,7 @@ class Source:
     sheet: str | int | None = None
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
+        if not isinstance(self.decimal, str | None) or self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
         if self.separator is not None and not _is_separator(self.separator):
             raise InputError(

@@ -1,6 +1,7 @@
 """Stata, SPSS and SAS files, through pyreadstat."""
 
 from collections.abc import Mapping
+from functools import partial
 from io import BufferedIOBase, BytesIO
 from typing import Any
 
@@ -13,6 +14,7 @@ from cohortree.io.labels import Code, LabeledTable, is_category
 from cohortree.io.numerals import narrowed
 from cohortree.io.source import Source
 from cohortree.io.transport import check_whole
+from cohortree.io.trial import crashes
 from cohortree.io.values import with_nulls
 
 # The other endings that lead here are those of SAS transport files.
@@ -57,9 +59,14 @@ def read(source: Source) -> LabeledTable:
 
 
 def _describe(source: Source, file: BufferedIOBase) -> Any:
+    if source.suffix not in (".sav", ".zsav"):
+        return _parse(source, file, metadataonly=True)[1]
+    data = file.read()
     # pyreadstat reports user-missing codes only when told to keep them.
-    options = {"user_missing": True} if source.suffix in (".sav", ".zsav") else {}
-    return _parse(source, file, metadataonly=True, **options)[1]
+    describe = partial(_parse, source, metadataonly=True, user_missing=True, output_format="dict")
+    if crashes(lambda: describe(BytesIO(data))):
+        raise source.damaged("its list of variables is broken")
+    return describe(BytesIO(data))[1]
 
 
 def _parse(source: Source, file: BufferedIOBase, **options: object) -> Any:
@@ -69,7 +76,7 @@ def _parse(source: Source, file: BufferedIOBase, **options: object) -> Any:
     # A damaged file can raise nearly any built-in error from inside pyreadstat.
     with source.parsing(Exception):
         try:
-            return reader(file, output_format="polars", **options)
+            return reader(file, **{"output_format": "polars", **options})
         except UnicodeDecodeError as error:
             raise InputError(
                 f"The text in {source.path} is not UTF-8. Name its encoding, "

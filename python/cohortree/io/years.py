@@ -11,7 +11,7 @@ from cohortree.io.labels import LabeledTable
 from cohortree.io.source import Source
 from cohortree.io.values import as_years
 
-_YEAR_NAME = re.compile(r"(?i)(?<![^\W_])(\w*year|yr|jahr|ann[eé]e|a[nñ]o|anno|jaar|år)(?![^\W_])")
+YEAR_NAME = re.compile(r"(?i)(?<![^\W_])(\w*year|yr|jahr|ann[eé]e|a[nñ]o|anno|jaar|år)(?![^\W_])")
 # Excel counts days from this one, so 2001 shown as a date is 23 June 1905.
 _EXCEL_EPOCH = date(1899, 12, 30)
 _YEARS = (1850, 2150)
@@ -21,7 +21,7 @@ def with_years(table: LabeledTable, source: Source) -> LabeledTable:
     """The table with years in place of dates, where a column is named so and holds no more."""
     restored = []
     for name, kind in table.frame.schema.items():
-        is_dated = kind in (pl.Date, pl.Datetime) and _YEAR_NAME.search(name)
+        is_dated = kind in (pl.Date, pl.Datetime) and YEAR_NAME.search(name)
         if is_dated and (years := _years(dates := table.frame[name])) is not None:
             example = f"{dates.drop_nulls()[0]:%Y-%m-%d} as {years.drop_nulls()[0]}"
             notify(f"The dates in column {name!r} of {source.path} were read as years: {example}.")

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from cohortree import _core, runtime
-from cohortree.cluster.arguments import Vocabulary, real_number, whole_number
+from cohortree.cluster.arguments import Vocabulary, flag, real_number, whole_number
 from cohortree.cluster.arrays import Floats, Places, row_numbers
 from cohortree.cluster.features import Features, TableOptions
 from cohortree.cluster.tables import as_table
@@ -121,9 +121,10 @@ def _fit(
     if centers is not None and k is not None and k != len(centers):
         raise InputError(f"k is {k!r}, but the start has {count(len(centers), 'center')}.")
     k = parse_k(k if centers is None else len(centers), len(table.values))
+    exclude = flag(search["exclude"], "exclude")
     if name in ("firstk", "lastk", "everykth", "segments"):
-        table, centers = _by_position(table, name, k, method, search["exclude"])
-    elif search["exclude"]:
+        table, centers = _by_position(table, name, k, method, exclude)
+    elif exclude:
         raise InputError("exclude is for init='firstk' and init='lastk'.")
 
     is_cityblock = table.metric.kernel == "cityblock"

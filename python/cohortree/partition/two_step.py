@@ -88,7 +88,7 @@ def _complete_rows(data: object, options: TableOptions) -> Features:
     if isinstance(data, Distances):
         raise InputError("twostep needs rows, not distances. kmedoids and linkage take those.")
     given: Any = {name: value for name, value in options.items() if value is not None}
-    if given.get("scale") in ("auto", "z"):
+    if str(given.get("scale")) in ("auto", "z"):
         del given["scale"]
     for name in ("scale", "scale_by", "column_weights", "axis", "p", "r"):
         if name in given:

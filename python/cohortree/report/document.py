@@ -21,6 +21,7 @@ from cohortree.io import LabeledTable, output_folder, write_csv
 from cohortree.report.blocks import Block, Details, Figure, Levels, Section
 from cohortree.report.exports import Exports, write_exports
 from cohortree.report.record import write_record
+from cohortree.report.wording import without_controls
 from cohortree.runtime import report_progress
 
 PAGE = "report.html"
@@ -49,7 +50,7 @@ class Report:
 
     def html(self) -> str:
         """The page. It loads nothing from elsewhere, and is the same for the same results."""
-        return _template().render(report=self, version=__version__)
+        return without_controls(_template().render(report=self, version=__version__))
 
     def save(
         self,

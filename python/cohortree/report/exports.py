@@ -44,7 +44,10 @@ def write_exports(
     if membership and "membership" not in tables:
         raise InputError("These results have no table of membership.")
     if membership not in (None, "csv"):
-        write(_with_labels(tables["membership"], origin), folder / f"membership.{membership}")
+        table = tables["membership"]
+        # The other formats have no place for both a cluster's number and its label.
+        labeled = _with_labels(table, origin) if membership in ("dta", "sav") else table
+        write(labeled, folder / f"membership.{membership}")
     if excel:
         from cohortree.io.workbook import write_workbook
 
@@ -65,6 +68,7 @@ def _with_labels(membership: pl.DataFrame, origin: LabeledTable | None) -> Label
         frame=membership.with_columns(origin.frame.get_columns()),
         variable_labels={**origin.variable_labels, **described},
         value_labels={**origin.value_labels, **{name: _names(added[name]) for name in cuts}},
+        nominal=(*origin.nominal, *cuts),
     )
 
 

@@ -7,12 +7,19 @@ from typing import Any
 
 ABSENT = "–"
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CONTROLS = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def printable(text: str) -> str:
     """The text on one line, without characters that could steer a terminal or break an SVG."""
-    return " ".join(_CONTROLS.sub(" ", text).split())
+    return " ".join(without_controls(text).split())
+
+
+def without_controls(text: str) -> str:
+    """With a space for each control but the line end, and each override of the text's direction."""
+    return _CONTROLS.sub(" ", text)
 
 
 def percent(share: float | None, decimals: int = 0) -> str:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from cohortree.errors import FileError, InputError, InputTypeError, MissingFileError, PlanError
+from cohortree.io.paths import as_path
 from cohortree.risk.plan import Plan
 
 PlanLike = Plan | Mapping[str, Any] | str | os.PathLike[str]
@@ -39,7 +40,7 @@ def load_plan(plan: PlanLike) -> Plan:
         return _validate(plan)
     if not isinstance(plan, str | os.PathLike):
         raise InputTypeError(f"A plan is a path, a dict or a Plan, not {type(plan).__name__}.")
-    path = Path(plan).expanduser()
+    path = as_path(plan)
     loaded = _validate(_read_toml(path))
     loaded._path = path.absolute()
     return loaded
@@ -69,8 +70,10 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise FileError(f"Cannot read the plan {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise PlanError(f"The plan {path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise PlanError(f"The plan {path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise PlanError(f"The plan {path} nests brackets too deeply.") from None
 
 
 def _validate(given: Mapping[str, Any]) -> Plan:

@@ -7,6 +7,7 @@ import polars as pl
 
 from cohortree.errors import PlanError
 from cohortree.evidence.checks import replicate_count
+from cohortree.io.paths import STDIN
 from cohortree.notices import collecting
 from cohortree.risk.adjustment import adjust_contrasts
 from cohortree.risk.categories import (
@@ -78,7 +79,9 @@ def study(
             tables |= vary_factors(cohort, checks)
         if plan.stratified:
             tables |= stratify(cohort, checks.count, executor)
-    files = tuple(path.absolute() for path in data_files(plan, data).values())
+    files = tuple(
+        path if path == STDIN else path.absolute() for path in data_files(plan, data).values()
+    )
     tied = tied_cuts(plan, tree)
     return Study(plan, tables, tree, tied, cohort.levels, tuple(notices), files, checks.count)
 

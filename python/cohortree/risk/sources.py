@@ -1,7 +1,9 @@
 """Reading the columns that a plan uses, and joining its files into one row per person."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import starmap
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ import polars as pl
 
 from cohortree import io
 from cohortree.errors import InputError, PlanError, count
+from cohortree.io.paths import as_path
 from cohortree.notices import note
 from cohortree.risk import sql
 from cohortree.risk.labels import as_the_plan_speaks
@@ -46,7 +49,7 @@ def data_files(plan: Plan, data: Any = None) -> dict[str, Path]:
     if data is None:
         folder = plan.path.parent if plan.path else Path()
     elif isinstance(data, str | os.PathLike):
-        folder = Path(data).expanduser()
+        folder = as_path(data)
         if not folder.is_dir():
             return {folder.name: folder}
     else:
@@ -58,9 +61,8 @@ def data_files(plan: Plan, data: Any = None) -> dict[str, Path]:
 
 def _join_files(plan: Plan, files: dict[str, Path]) -> pl.DataFrame:
     report_progress("Reading")
-    held = {
-        name: io.column_names(path, **plan.data.options_for(name)) for name, path in files.items()
-    }
+    with _pointing_to_options():
+        held = {n: io.column_names(path, **plan.data.options_for(n)) for n, path in files.items()}
     keys = {name: _key_column(plan, columns, name) for name, columns in held.items()}
     for name in list(files)[1:]:
         held[name] = [column for column in held[name] if column not in keys[name]]
@@ -69,10 +71,23 @@ def _join_files(plan: Plan, files: dict[str, Path]) -> pl.DataFrame:
     def read(done: int, name: str) -> tuple[str, pl.DataFrame]:
         report_progress("Reading", done / len(files))
         columns = list(dict.fromkeys([*keys[name], *used[name]]))
-        table = io.read_labeled(files[name], columns, **plan.data.options_for(name))
+        with _pointing_to_options():
+            table = io.read_labeled(files[name], columns, **plan.data.options_for(name))
         return name, as_the_plan_speaks(plan, table)[columns]
 
     return join_tables(starmap(read, enumerate(files)), plan.data.key is not None)
+
+
+@contextmanager
+def _pointing_to_options() -> Iterator[None]:
+    """Say where the reader's option goes, if an error names one."""
+    try:
+        yield
+    except InputError as error:
+        if not (named := re.search(r"\b(decimal|encoding|header_row)[=.]", str(error))):
+            raise
+        flag = named[1].replace("_", "-")
+        raise InputError(f"{error} Put it under [data] in the plan, or use --{flag}.") from None
 
 
 def join_tables(tables: Iterable[tuple[str, pl.DataFrame]], has_key: bool) -> pl.DataFrame:

@@ -51,7 +51,7 @@ class Dataset:
     def column(self, name: str) -> str:
         """The table's spelling of a name. "age" stands for an export's only age variable."""
         ages = [variable for variable in self.variables if names_ages(variable)]
-        if name == "age" and len(ages) == 1:
+        if isinstance(name, str) and name == "age" and len(ages) == 1:
             return ages[0]
         return match_columns([name], self.frame.columns, self.where)[0]
 

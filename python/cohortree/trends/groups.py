@@ -96,7 +96,7 @@ def read_groups(dataset: Dataset, name: str, options: Mapping[str, Any]) -> tupl
 def _distinct_labels(dataset: Dataset, name: str) -> list[str]:
     column = dataset.frame[name]
     dataset.refuse(name, column.is_null().to_numpy(), "and every row needs its group")
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise InputError(f"Column {name!r} holds {column.dtype}, which names no group.")
     values = column.unique(maintain_order=True)
     if len(values) > MAX_GROUPS:

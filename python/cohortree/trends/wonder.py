@@ -76,7 +76,7 @@ def _times(codes: pl.Series, where: str) -> pl.Series:
 def _labels(cells: pl.DataFrame, name: str) -> pl.Series:
     """In WONDER's order. Places that share a label are told apart by their codes."""
     label, code = pl.col(name), pl.col(f"{name} Code")
-    is_shared = code.n_unique().over(name) > 1
+    is_shared = code.is_not_null() & (code.drop_nulls().n_unique().over(name) > 1)
     labels = cells.select(pl.when(is_shared).then(label + " (" + code + ")").otherwise(label))
     column = labels.to_series().alias(name)
     return column.cast(pl.Enum(column.unique(maintain_order=True)))

@@ -13,6 +13,7 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize
 from matplotlib.patches import Patch
 
 from cohortree.cluster import cuts
+from cohortree.cluster.arguments import flag
 from cohortree.cluster.arrays import Floats, Places
 from cohortree.cluster.features import Features
 from cohortree.cluster.linking import linkage
@@ -51,7 +52,7 @@ def draw_heat_map(view: TreeView, table: Features, cluster_columns: bool, ax: Ax
     edges = np.linspace(0, rows, min(rows, MOST_BANDS) + 1).round().astype(np.intp)
     names, cells = _bands(view, table, edges)
     width = cells.shape[1]
-    if cluster_columns and 2 < width <= MOST_LABELS:
+    if flag(cluster_columns, "cluster_columns") and 2 < width <= MOST_LABELS:
         order = _draw_column_tree(ax, cells, rows)
         names, cells = [names[at] for at in order] if names else [], cells[:, order]
 
