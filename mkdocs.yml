@@ -60,6 +60,8 @@ nav:
   - Clustering:
       - clustering.md
       - partitions.md
+      - choosing.md
+      - models.md
       - measures.md
   - Trends:
       - trends.md

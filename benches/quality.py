@@ -60,7 +60,7 @@ def verdicts():
             + 5 * np.eye(groups, columns)[np.arange(240) % groups]
         )
 
-    print(f"\n| 240 rows | Right k | Suggested, of {TABLES} tables |\n|---|---|---|")
+    print(f"\n| 240 rows | Right k | Times suggested, of {TABLES} tables |\n|---|---|---|")
     for name, k, make in [
         ("Correlated normal", 1, lambda r: 2 * r.normal(size=(240, 1)) + r.normal(size=(240, 4))),
         ("Lognormal", 1, lambda r: r.lognormal(size=(240, 3))),

@@ -29,7 +29,16 @@ def example_files(tmp_path_factory):
     [
         p
         for p in PAGES
-        if p.split("/")[0] in ("tutorials", "commands.md", "ecosystem.md", "engine.md")
+        if p.split("/")[0]
+        in (
+            "tutorials",
+            "commands.md",
+            "choosing.md",
+            "models.md",
+            "partitions.md",
+            "ecosystem.md",
+            "engine.md",
+        )
     ],
 )
 def test_the_examples_run_and_print_what_the_page_shows(page, example_files, tmp_path, monkeypatch):
