@@ -94,3 +94,20 @@ def test_sas_labels_come_from_the_catalog_beside_the_file(formats):
     assert table.frame.rows() == [("ID1", "1", "1"), ("ID2", "2", "2"), ("ID3", "1", "1")]
     assert table.with_labels()["SEXA"].to_list() == ["Male", "Female", "Male"]
     assert table.nominal == ("SEXA", "SEXB")
+
+
+@pytest.mark.parametrize(
+    ("sheet", "column", "total"),
+    [("mtcars", "wt", 102.952), ("chickwts", "weight", 18553), ("quakes", "lat", -20642.75)],
+)
+def test_sheets_add_up_as_the_same_tables_do_in_r(formats, sheet, column, total):
+    assert ct.read(formats / "readxl/datasets.xlsx", sheet=sheet)[column].sum() == pytest.approx(
+        total
+    )
+
+
+def test_statas_types_and_a_hebrew_name(formats):
+    first = (pytest.approx(3.14), 3.14, 2, 2, 2, "2", date(1960, 1, 1))
+    assert ct.read(formats / "haven/types.dta").row(0) == (*first, datetime(2015, 12, 1, 3, 14, 15))
+    hebrew = ct.read(formats / "pyreadstat/hebrews.sav")
+    assert (hebrew.columns, hebrew.height) == (["ותק_ב"], 99)

@@ -78,8 +78,6 @@ def test_other_frames_give_the_same_study(study):
 @pytest.mark.parametrize("name", ["size", "k", "level", "^.*$", "*", "cut0", "count", "step"])
 def test_any_name_will_do_for_a_column(study, name):
     renamed = {name if key == "bmi" else key: rule for key, rule in plan()["factors"].items()}
-    # The reader adds "_" to a name that Polars would take for a pattern. The factor keeps its own.
-    renamed[name] |= {"column": f"{name}_" if "*" in name else name}
     data = pl.DataFrame({name if c.name == "bmi" else c.name: c for c in survey()})
     scores = run(data, factors=renamed).tables["clusters"]["risk_score"]
     assert scores.equals(study.tables["clusters"]["risk_score"])

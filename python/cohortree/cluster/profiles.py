@@ -32,6 +32,7 @@ _TESTS = {
     **{"df": int, "residual_df": int, "p": float, "log10_p": float, "sparse": bool},
     **{"exact_p": float, "rows": int, "missing": int, "descriptive": bool},
 }
+_MOST_PEOPLE = 1e15
 
 
 class ProfileOptions(TypedDict, total=False):
@@ -243,6 +244,8 @@ def _weights(table: Table, options: Mapping[str, Any]) -> Floats | None:
             f"weights count people, but row {fractions[0] + 1:,} has {weights[fractions[0]]:g}. "
             "Pass sampling weights as survey_weights."
         )
+    if weights.sum() > _MOST_PEOPLE:
+        raise InputError(f"weights count people, and may add up to {_MOST_PEOPLE:.0e} at most.")
     return weights
 
 

@@ -77,4 +77,4 @@ def _tidy(name: str) -> str:
 
 def fold(name: str) -> str:
     """The form in which two names that match are equal."""
-    return _tidy(name).casefold()
+    return _literal(_tidy(name)).casefold()

@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 from cohortree.errors import InputTypeError
 from cohortree.report.canvas import FONT_SIZE, NO_METADATA, WIDTH
@@ -24,6 +25,11 @@ Size = tuple[float, float]
 
 PAGE_SIZE = (WIDTH, 340.0)
 
+_OTHER_SCRIPTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei"),
+    *("Noto Sans Devanagari", "Noto Sans Bengali", "Noto Sans Thai", "Noto Sans Ethiopic"),
+    *("Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
+)
 _STYLE: dict[Any, Any] = {
     "font.size": FONT_SIZE,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -55,10 +61,16 @@ def plot(draw: Draw, ax: Axes | None, size: Size = PAGE_SIZE) -> Axes:
         return ax
     from matplotlib import pyplot
 
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE | {"font.family": ["sans-serif", *_fallback_fonts()]}):
         ax = pyplot.figure(figsize=_inches(size), layout="constrained").add_subplot()
         draw(ax)
     return ax
+
+
+def _fallback_fonts() -> list[str]:
+    """The installed fonts that have the scripts which matplotlib's own lack."""
+    installed = set(fontManager.get_font_names())
+    return [name for name in _OTHER_SCRIPTS if name in installed]
 
 
 def svg(draw: Draw, name: str, size: Size = PAGE_SIZE) -> str:
