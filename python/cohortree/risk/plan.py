@@ -39,6 +39,8 @@ _Item = TypeVar("_Item")
 
 
 def _code(value: object) -> object:
+    if isinstance(value, str):
+        value.encode()  # A lone surrogate raises a ValueError.
     if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     raise ValueError(f"a code is a number, a text in quotes, true or false, not {value!r}.")
