@@ -57,3 +57,11 @@ def test_the_checks_can_be_absent(tmp_path, options):
 @pytest.mark.parametrize("rows", [[[0.0, 1], [1, 5]], [[0.0, 1], [0, 1], [0, 2], [0, 9]]])
 def test_the_smallest_tables_are_checked_too(tmp_path, rows):
     assert "no evidence of distinct groups" in cluster(tmp_path, rows, "--k", "2").stdout
+
+
+@pytest.mark.parametrize("method", ["ward", "kmeans"])
+def test_no_clusters_is_an_answer_when_replicates_are_asked_for(tmp_path, method):
+    result = cluster(tmp_path, SKEWED, "--method", method, "--k", "auto", "--replicates", "20")
+    assert result.exit_code == 0, result.output
+    assert "No clusters are evident" in result.stdout
+    assert "nothing to check" in result.stderr

@@ -21,7 +21,11 @@ def assess_analysis(
     """
     result, k = analysis.result, analysis.k
     # Columns are not a sample from a population, as rows may be.
-    if replicates == 0 or (replicates is None and (k < 2 or result.unit == "column")):
+    if replicates == 0 or (replicates is None and result.unit == "column"):
+        return None
+    if k < 2:
+        if replicates:
+            notify("With all in one cluster there is nothing to check, so `replicates` is unused.")
         return None
     cuts = None
     if not isinstance(result, Partition):

@@ -127,8 +127,8 @@ def _reading(shown: Shown, unit: str) -> str:
     return (
         f"The mean silhouette width is {fixed(shown.mean)}, which by the usual reading is "
         f"{structure}. "
-        f"It is below 0 for {percent(astray) if astray else 'none'} of the {unit}s, which would "
-        "then lie nearer to another cluster than to their own."
+        f"{percent(astray) if astray else 'None'} of the {unit}s have a width below 0, which "
+        "means lying nearer to another cluster than to their own."
     )
 
 
