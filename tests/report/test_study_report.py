@@ -92,6 +92,8 @@ def test_findings_come_first_and_agree_with_the_tables(study, page):
 def test_the_cautions_are_there_and_nothing_is_causal(page):
     for caution in ("is descriptive", "grows with sample size", "ties decided", "by construction"):
         assert caution in page.text
+    assert "With 20 replicates, an interval from resampling covers about 90%" in page.text
+    assert "do not allow for their number" in page.text
     assert not re.search(r"\b(causes|caused|leads to|due to|effect of|significant)\b", page.text)
 
 

@@ -13,6 +13,8 @@ from cohortree.risk.clusters import RESIDUAL
 from cohortree.risk.sentences import listing
 
 _MOST_NAMED = 3
+_FEWEST_FOR_AN_INTERVAL = 39
+"""The range of n runs holds another with a chance of (n - 1) / (n + 1)."""
 
 
 def findings_section(study: Study) -> Section:
@@ -179,6 +181,17 @@ def _cautions(study: Study) -> list[str]:
         "The risk score adds up marked prevalence ratios. It predicts no outcome, and it grows "
         "with sample size as more factors get marked, so compare scores only within one study.",
     ]
+    if 0 < (runs := study.replicates) < _FEWEST_FOR_AN_INTERVAL:
+        cautions.append(
+            f"With {count(runs, 'replicate')}, an interval from resampling covers about "
+            f"{percent((runs - 1) / (runs + 1))} and not 95%, which takes "
+            f"{_FEWEST_FOR_AN_INTERVAL} or more."
+        )
+    if study.levels and len(study.plan.scored) > 1:
+        cautions.append(
+            "The factors’ intervals do not allow for their number, so one that barely leaves out 1 "
+            "may be chance."
+        )
     if (levels := study.levels) and levels.clustered:
         used = listing([group(name) for name in levels.clustered])
         cautions.append(
