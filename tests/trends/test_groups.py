@@ -240,3 +240,9 @@ def test_too_many_groups_are_refused():
         ct.cluster_trends(
             grid(np.full((5, 201), 9), range(201)).rename({"age": "rank"}), group="rank"
         )
+
+
+def test_ages_that_the_groups_skip_are_named():
+    with pytest.warns(ct.CohortreeWarning, match="skip the ages '40-44'"):
+        rate([5, 5, 5], ["30-34", "35-39", "45-49"])
+    assert not ct.joinpoint(grid(np.full((5, 19), 50), AGES), age="age").setup.notices

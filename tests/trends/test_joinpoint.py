@@ -239,6 +239,22 @@ def test_a_cohort_that_cannot_be_fitted_says_why():
     assert trends.segments["cohort"].to_list() == ["good"]
 
 
+@pytest.mark.parametrize(
+    "times", [[202011, 202012, 202101], [202052, 202053, 202101], [20201230, 20201231, 20210101]]
+)
+def test_dates_written_as_one_number_are_refused(times):
+    with pytest.raises(ct.InputError, match="a year joined to a month, week or day"):
+        ct.joinpoint({"date": times, "rate": [1.0, 2.0, 3.0]})
+
+
+def test_counted_weeks_do_not_pass_for_years():
+    rates = [1.0, 2.0, 3.0]
+    with pytest.warns(ct.CohortreeWarning, match="is per week"):
+        ct.joinpoint({"Week": [1, 2, 3], "rate": rates}, "Week")
+    in_years = ct.joinpoint({"Month": [2020, 2020.25, 2020.5], "rate": rates}, "Month")
+    assert not in_years.setup.notices
+
+
 def test_times_may_be_dates_or_periods():
     rates = 1.1 ** np.arange(8)
     months = [date(2020, month, 1) for month in range(1, 9)]

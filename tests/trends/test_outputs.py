@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import cohortree as ct
 from cohortree.cli import app
+from cohortree.report.trends import sentences
 from trends.oracle import bent, counts, quiet
 
 pytestmark = quiet
@@ -105,6 +106,12 @@ def test_the_reports_call_gives_the_same_tables(table, tmp_path, monkeypatch):
     ):
         again = eval(result.setup.call)
         assert all(again.tables[name].equals(table) for name, table in result.tables.items())
+
+
+@pytest.mark.parametrize(("madwd", "overrules"), [(0.5, False), (50, True)])
+def test_the_methods_say_when_madwd_overruled_bic(table, madwd, overrules):
+    result = ct.cluster_trends(table, by="site", madwd=madwd)
+    assert ("MADWD" in sentences.clustering(result)) == overrules
 
 
 def test_preview_fits_nothing(run, tmp_path):

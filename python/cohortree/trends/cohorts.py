@@ -1,5 +1,6 @@
 """Sorting rows into cohorts and years, and naming them in tables and messages."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from cohortree.trends.dataset import Dataset, Flags, Floats, Indexes
 
 _NAMED = 3
 _MAX_X = 1e15
+_SHORTER_UNIT = re.compile(r"(?i)(quarter|month|week|day)s?(?![a-z])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,9 +155,35 @@ def _times(dataset: Dataset, name: str) -> Floats:
         x = middles
     else:
         x = dataset.numbers(name, signed=True)
+        _check_unit(dataset, name, x)
     dataset.refuse(name, np.isnan(x), "and every row needs its time")
     dataset.refuse(name, np.abs(x) > _MAX_X, f"and the limit is {_MAX_X:.0e}")
     return np.asarray(x, float)
+
+
+def _check_unit(dataset: Dataset, name: str, x: Floats) -> None:
+    """Results speak of years, so plain numbers in another unit must not pass for them."""
+    if _are_run_together(x):
+        dataset.refuse(
+            name,
+            x > 0,
+            "which looks like a year joined to a month, week or day. Such numbers leap at each "
+            "new year. Write dates, as 2020-03 or 2020-03-15",
+        )
+    if (unit := _SHORTER_UNIT.search(name)) and not 1800 <= x.min() <= x.max() <= 2200:
+        dataset.notify(
+            f"Column {name!r} does not hold years, so every APC and change 'a year' is per "
+            f"{unit[1].lower()}. Dates would give changes per year."
+        )
+
+
+def _are_run_together(x: Floats) -> bool:
+    """Whether all are numbers such as 202003, 202053 or 20200315."""
+    for places, last in ((100, 53), (10_000, 1231)):
+        if 1800 * places < x.min() <= x.max() < 2200 * places:
+            rest = x % places
+            return bool(((rest % 1 == 0) & (rest >= 1) & (rest <= last)).all())
+    return False
 
 
 def _middles(column: pl.Series) -> Floats | None:

@@ -86,6 +86,11 @@ def read_groups(dataset: Dataset, name: str, options: Mapping[str, Any]) -> tupl
         _all_ages_or_none(groups, name), _texts(options.get("combine", ()), "combine")
     )
     groups = _ordered(groups, dataset, name, _texts(options.get("order", ()), "order"))
+    if gaps := _gaps(groups):
+        dataset.notify(
+            f"The groups of {name!r} skip the ages {listed(gaps)}. No rate covers those, even "
+            "under a label that spans them."
+        )
     if "standard" not in options and groups[0].span:
         standard = find_standard("us2000")
     if standard is None:
@@ -235,6 +240,11 @@ def _ordered(groups: list[Group], dataset: Dataset, name: str, order: list[str])
         )
     dataset.notify(f"The groups of {name!r} are taken in the order {listed(labels)}. See `order`.")
     return groups
+
+
+def _gaps(groups: list[Group]) -> list[str]:
+    spans = [group.span for group in groups if group.span]
+    return [str(Span(a.high, b.low)) for a, b in pairwise(spans) if a.high < b.low]
 
 
 def _weighted(groups: list[Group], standard: Standard, name: str) -> list[Group]:

@@ -65,7 +65,7 @@ def clusters_report(result: ClusteredTrends, nci: bool) -> Report:
         Section("Clusters", [*_left_undrawn(fitted, _MAX_MAPS, "first"), *drawn]),
         _estimates(trends, *_filled(tables.failures(trends, "cluster_cohorts"))),
         Section("Choice of clusters", _filled(*choice, tables.compression(result.compression))),
-        Section("Methods", [Paragraph(sentences.CLUSTERING), *_methods(trends)]),
+        Section("Methods", [Paragraph(sentences.clustering(result)), *_methods(trends)]),
     ]
     files = {**trends.tables, "cluster_cohorts": trends.cohorts, **result.tables}
     files |= {"group_segments": result.group_trends.segments} | _nci(trends, nci)

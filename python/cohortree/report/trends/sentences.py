@@ -113,7 +113,18 @@ def methods(trends: Trends) -> list[str]:
     return sentences
 
 
-CLUSTERING = (
+def clustering(result: ClusteredTrends) -> str:
+    """The method, and whether BIC had the last word."""
+    least = pl.col("bic").min().over(result.keys) if result.keys else pl.col("bic").min()
+    if result.selection.filter("selected", pl.col("bic") > least).is_empty():
+        return _CLUSTERING
+    return (
+        f"{_CLUSTERING} BIC’s choice was cut down to fewer clusters where neighbors’ APCs differed "
+        "on average by less than the MADWD."
+    )
+
+
+_CLUSTERING = (
     "Every run of neighboring groups was fitted with shared joinpoints and slopes and an intercept "
     "for each group. For each number of clusters, the partition with the least sum of squares was "
     "found, and BIC chose among them. Each cluster's standardized rate was then fitted as one "
