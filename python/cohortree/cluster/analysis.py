@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from cohortree.arguments import one_of
 from cohortree.cluster import styles
-from cohortree.cluster.arguments import one_of
 from cohortree.cluster.profiles import AGREEMENT, Profile, profile
 from cohortree.cluster.recipe import Recipe
 from cohortree.cluster.rows import row_index

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cohortree.cluster.arguments import one_of
+from cohortree.arguments import one_of
 from cohortree.cluster.arrays import Values
 from cohortree.cluster.metrics import Metric
 from cohortree.cluster.tables import Table, categories_of, spell

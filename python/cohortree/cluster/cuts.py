@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortree.cluster.arguments import real_number, whole_number
+from cohortree.arguments import real_number, whole_number
 from cohortree.cluster.arrays import Floats, Indexes, Places
 from cohortree.cluster.dendrogram import TIE_TOLERANCE, Dendrogram
 from cohortree.errors import InputError, count, notify

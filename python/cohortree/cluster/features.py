@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cohortree import _core
+from cohortree.arguments import flag, given_options, one_of
 from cohortree.cluster import checks, rows
-from cohortree.cluster.arguments import flag, given_options, one_of
 from cohortree.cluster.arrays import Floats, Mask, Values, blocks, content_order, row_numbers
 from cohortree.cluster.columns import Column, describe_columns, plain_columns, with_shared_codes
 from cohortree.cluster.metrics import Metric, parse_metric

@@ -6,8 +6,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from cohortree import _core, runtime
+from cohortree.arguments import given_options, one_of, parse_seed
 from cohortree.cluster import checks, matrices, rows
-from cohortree.cluster.arguments import given_options, one_of, whole_number
 from cohortree.cluster.arrays import (
     Floats,
     Mask,
@@ -54,7 +54,7 @@ def linkage(
             `distances` describes. `Distances` take only `weights` and `row_names`.
     """
     method = None if method is None else method_names[method]
-    seed = whole_number(seed, "seed", 0, 2**64 - 1)
+    seed = parse_seed(seed)
     ties = one_of(ties, "tie rule", ("hash", "spss"))
     if isinstance(data, Distances):
         source, weights = from_distances(data, metric, given_options(options, TableOptions))

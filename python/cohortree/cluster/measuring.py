@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from cohortree import _core
+from cohortree.arguments import flag, real_number
 from cohortree.cluster import matrices
-from cohortree.cluster.arguments import flag, real_number
 from cohortree.cluster.arrays import (
     Floats,
     Mask,

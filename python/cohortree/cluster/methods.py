@@ -1,6 +1,6 @@
 """The linkage methods: their names, and which distances each can take."""
 
-from cohortree.cluster.arguments import Vocabulary, real_number
+from cohortree.arguments import Vocabulary, real_number
 from cohortree.errors import InputError
 
 method_names = Vocabulary(

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from cohortree import _core
-from cohortree.cluster.arguments import Vocabulary, real_number
+from cohortree.arguments import Vocabulary, real_number
 from cohortree.errors import InputError
 
 _QUANTITIES = {

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from cohortree.cluster.arguments import given_options, real_number
+from cohortree.arguments import given_options, real_number
 from cohortree.cluster.arrays import Floats, Places
 from cohortree.cluster.columns import YES_NO_KINDS, Column, describe_columns
 from cohortree.cluster.roles import choose_columns

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cohortree.cluster.arguments import one_of
+from cohortree.arguments import one_of
 from cohortree.cluster.arrays import Floats, Mask, Values, row_numbers
 from cohortree.cluster.columns import Column, by_column
 from cohortree.cluster.metrics import Metric

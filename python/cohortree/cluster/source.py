@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cohortree.cluster.arguments import one_of
+from cohortree.arguments import one_of
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.tables import FrameTable
 from cohortree.io import read_labeled

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cohortree.cluster.arguments import one_of
+from cohortree.arguments import one_of
 from cohortree.cluster.arrays import Floats, Indexes, Mask
 from cohortree.cluster.dendrogram import Dendrogram
 from cohortree.cluster.methods import GEOMETRIC

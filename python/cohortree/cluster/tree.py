@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cohortree import _core, runtime
+from cohortree.arguments import is_several, one_of, real_number
 from cohortree.cluster import cuts, exports, styles
-from cohortree.cluster.arguments import one_of, real_number
 from cohortree.cluster.arrays import Floats, Indexes, Mask, Places, row_numbers
 from cohortree.cluster.dendrogram import Dendrogram
 from cohortree.cluster.features import Features
@@ -178,7 +178,7 @@ class Tree(Dendrogram):
             labels = cuts.labels(self, settled, min_size, sequence)
             return self._in_place(labels).alias(f"k{wanted or labels.max()}")
 
-        if isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", None) != 0:
+        if is_several(k):
             found = (column(wanted, policy) for wanted in k)
             return pl.DataFrame({labels.name: labels for labels in found if labels is not None})
         labels = column(k, "error" if policy == "skip" else policy)

@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 
-from cohortree.cluster.arguments import flag, whole_number
+from cohortree.arguments import flag, whole_number
 from cohortree.evidence.population import MOST_COLUMNS, fit_population
 from cohortree.evidence.procedure import Procedure
 from cohortree.evidence.trial import NoDistanceError, Outcomes, Trial

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from cohortree.arguments import parse_seed, whole_number
 from cohortree.cluster import Tree
-from cohortree.cluster.arguments import whole_number
 from cohortree.cluster.arrays import Floats, Places, Values, content_order
 from cohortree.cluster.features import Features
 from cohortree.errors import InputError, InputTypeError
@@ -98,7 +98,7 @@ def _trial(
         None if weights is None else weights[rows],
         procedure,
         np.ascontiguousarray(labels.to_numpy()[rows].T, dtype=np.uint16),
-        whole_number(seed, "seed", 0, 2**64 - 1),
+        parse_seed(seed),
     )
     return trial, rows
 

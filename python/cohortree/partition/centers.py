@@ -5,12 +5,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from cohortree import _core, runtime
-from cohortree.cluster.arguments import Vocabulary, flag, real_number, whole_number
+from cohortree.arguments import Vocabulary, flag, parse_seed, real_number, whole_number
 from cohortree.cluster.arrays import Floats, Places, row_numbers
 from cohortree.cluster.features import Features, TableOptions
 from cohortree.cluster.tables import as_table
 from cohortree.errors import InputError, count, notify
-from cohortree.partition.inputs import coordinates, parse_k, parse_seed, parse_starts, without
+from cohortree.partition.inputs import coordinates, parse_k, parse_starts, without
 from cohortree.partition.model import column_factors, stretched
 from cohortree.partition.result import Partition
 from cohortree.partition.units import in_table_units, prepared_centers

@@ -13,14 +13,14 @@ import numpy as np
 import polars as pl
 
 from cohortree import _core, runtime
-from cohortree.cluster.arguments import whole_number
+from cohortree.arguments import parse_seed, whole_number
 from cohortree.cluster.features import Features
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.tables import as_table
 from cohortree.cluster.tree import Tree
 from cohortree.errors import CohortreeWarning, InputError, count
 from cohortree.partition import gap
-from cohortree.partition.inputs import Measured, parse_seed
+from cohortree.partition.inputs import Measured
 from cohortree.partition.methods import Procedure, clusters_of, fit, parse_method
 from cohortree.partition.miniatures import at_most, miniature
 from cohortree.partition.result import Partition

@@ -1,6 +1,5 @@
 """A tree built from the top, on Ward's criterion."""
 
-from collections.abc import Iterable
 from dataclasses import fields
 from functools import cached_property
 from typing import Any, Unpack, cast
@@ -9,14 +8,21 @@ import numpy as np
 import polars as pl
 
 from cohortree import _core, runtime
+from cohortree.arguments import (
+    given_options,
+    is_several,
+    one_of,
+    parse_seed,
+    real_number,
+    whole_number,
+)
 from cohortree.cluster import cuts
-from cohortree.cluster.arguments import given_options, one_of, real_number, whole_number
 from cohortree.cluster.arrays import Floats, Indexes, Mask
 from cohortree.cluster.dendrogram import Dendrogram
 from cohortree.cluster.features import Features, TableOptions
 from cohortree.cluster.tree import CutOptions, Tree
 from cohortree.errors import InputError, count
-from cohortree.partition.inputs import coordinates, parse_seed, parse_starts
+from cohortree.partition.inputs import coordinates, parse_starts
 
 DEFAULT_K = 15
 DEFAULT_STARTS = 64
@@ -173,10 +179,7 @@ class DividedTree(Tree):
     def cut(self, k: Any = None, **options: Unpack[CutOptions]) -> Any:
         """Each row's cluster after the first `k - 1` splits; see `Tree.cut` for the options."""
         policy = one_of(options.get("ties", "notice"), "tie policy", cuts.TIE_POLICIES)
-        is_several = (
-            isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", None) != 0
-        )
-        wanted, min_size = list(k) if is_several else [k], options.get("min_size")
+        wanted, min_size = list(k) if is_several(k) else [k], options.get("min_size")
         given = given_options(options, CutOptions).keys()
         if k is not None and given <= {"min_size", "ties"} and policy in ("notice", "ignore"):
             found = [self._parts(each, min_size) for each in wanted]
@@ -185,8 +188,8 @@ class DividedTree(Tree):
                     self._labels(cast(int, parts), min_size, each, policy)
                     for each, parts in zip(wanted, found, strict=True)
                 ]
-                return pl.DataFrame({c.name: c for c in columns}) if is_several else columns[0]
-        return self.complete.cut(wanted if is_several else k, **options)
+                return pl.DataFrame({c.name: c for c in columns}) if is_several(k) else columns[0]
+        return self.complete.cut(wanted if is_several(k) else k, **options)
 
     def cut_height(self, k: int, min_size: float | None = None) -> float:
         """The height of the split that would come next."""

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cohortree import _core
-from cohortree.cluster.arguments import given_options, whole_number
+from cohortree.arguments import given_options, whole_number
 from cohortree.cluster.arrays import (
     Floats,
     Indexes,
@@ -29,10 +29,6 @@ from cohortree.cluster.tables import Table, vector
 from cohortree.errors import InputError, InputTypeError, count
 
 MAX_STARTS = 100_000
-
-
-def parse_seed(seed: object) -> int:
-    return whole_number(seed, "seed", 0, 2**64 - 1)
 
 
 def parse_starts(starts: object, default: int) -> int:

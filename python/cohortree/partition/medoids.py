@@ -5,14 +5,14 @@ from typing import Any, Unpack
 import numpy as np
 
 from cohortree import _core, runtime
-from cohortree.cluster.arguments import whole_number
+from cohortree.arguments import parse_seed, whole_number
 from cohortree.cluster.arrays import Places, row_numbers
 from cohortree.cluster.features import Features, TableOptions
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.rows import in_place
 from cohortree.cluster.tables import FrameTable, Table, as_table
 from cohortree.errors import count, notify
-from cohortree.partition.inputs import Measured, measured, parse_k, parse_seed, parse_starts
+from cohortree.partition.inputs import Measured, measured, parse_k, parse_starts
 from cohortree.partition.result import Partition
 from cohortree.partition.units import in_table_units
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cohortree.cluster.arguments import Vocabulary
+from cohortree.arguments import Vocabulary
 from cohortree.cluster.arrays import Places
 from cohortree.cluster.features import Features, TableOptions
 from cohortree.cluster.linking import linkage

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cohortree import _core, runtime
-from cohortree.cluster.arguments import given_options
+from cohortree.arguments import given_options
 from cohortree.cluster.arrays import Floats, Indexes, Places
 from cohortree.cluster.features import Features, TableOptions
 from cohortree.cluster.measuring import Distances

@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from cohortree import _core, runtime
-from cohortree.cluster.arguments import one_of
+from cohortree.arguments import one_of
 from cohortree.cluster.arrays import Floats, Indexes, Values
 from cohortree.cluster.features import Features
 from cohortree.cluster.tree import Tree

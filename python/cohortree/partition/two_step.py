@@ -6,12 +6,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from cohortree import _core, runtime
-from cohortree.cluster.arguments import one_of, whole_number
+from cohortree.arguments import one_of, parse_seed, whole_number
 from cohortree.cluster.arrays import Floats
 from cohortree.cluster.features import Features, TableOptions, features
 from cohortree.cluster.measuring import Distances
 from cohortree.errors import InputError, count, notify
-from cohortree.partition.inputs import parse_k, parse_seed
+from cohortree.partition.inputs import parse_k
 from cohortree.partition.model import Variable, two_step_codes
 from cohortree.partition.result import Partition
 from cohortree.partition.units import in_table_units

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from cohortree.arguments import parse_seed, whole_number
 from cohortree.cluster import checks
-from cohortree.cluster.arguments import whole_number
 from cohortree.cluster.arrays import Floats
 from cohortree.cluster.measuring import PRECOMPUTED, Distances
 from cohortree.cluster.tables import Table, as_table
@@ -105,7 +105,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
-            return whole_number(self.random_state, "random_state", 0, 2**64 - 1)
+            return parse_seed(self.random_state, "random_state")
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
 

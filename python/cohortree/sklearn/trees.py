@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from cohortree.arguments import real_number
 from cohortree.cluster import Distances, Tree, linkage
-from cohortree.cluster.arguments import real_number
 from cohortree.cluster.arrays import Floats, Places
 from cohortree.errors import InputError
 from cohortree.partition import divide

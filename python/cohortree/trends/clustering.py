@@ -7,7 +7,7 @@ from typing import Unpack
 
 import polars as pl
 
-from cohortree.cluster.arguments import given_options, whole_number
+from cohortree.arguments import given_options, not_negative, whole_number
 from cohortree.errors import InputError
 from cohortree.trends import compression
 from cohortree.trends.columns import choose_columns
@@ -21,7 +21,7 @@ from cohortree.trends.fitting import (
 )
 from cohortree.trends.groups import MAX_GROUPS
 from cohortree.trends.observations import observe, settle
-from cohortree.trends.options import Options, not_negative
+from cohortree.trends.options import Options
 from cohortree.trends.partitions import choose, find_partitions
 from cohortree.trends.result import ClusteredTrends, Setup, Trends
 

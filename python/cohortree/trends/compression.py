@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 
 from cohortree import _core
-from cohortree.cluster.arguments import one_of
+from cohortree.arguments import number_between, one_of
 from cohortree.trends.cohorts import year
 from cohortree.trends.counts import Counts
 from cohortree.trends.dataset import Indexes
 from cohortree.trends.groups import Group, run_label
-from cohortree.trends.options import number_between
 
 RULES = ("forward", "backward", "finest")
 

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from cohortree.cluster.arguments import given_options
+from cohortree.arguments import given_options
 from cohortree.errors import InputError, count
 from cohortree.io.reader import ReadOptions
 from cohortree.trends import engine

@@ -7,7 +7,14 @@ from functools import partial
 from typing import Any, TypedDict
 
 from cohortree import _core
-from cohortree.cluster.arguments import one_of, real_number, whole_number
+from cohortree.arguments import (
+    not_negative,
+    number_between,
+    one_of,
+    parse_seed,
+    real_number,
+    whole_number,
+)
 from cohortree.errors import InputError
 
 MAX_RESAMPLES = 1_000_000
@@ -129,20 +136,6 @@ class Options:
             raise InputError("MADWD compares percent changes, so it needs model='log'.")
 
 
-def number_between(value: object, name: str, low: float, high: float = math.inf) -> float:
-    """A number strictly between the bounds."""
-    if not low < (number := real_number(value, name)) < high:
-        bounds = f"between {low:g} and {high:g}" if high < math.inf else f"above {low:g}"
-        raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
-    return number
-
-
-def not_negative(value: object, name: str) -> float:
-    if not 0 <= (number := real_number(value, name)) < math.inf:
-        raise InputError(f"{name} must be 0 or more, not {value!r}.")
-    return number
-
-
 def _autocorrelation(value: object, name: str) -> float | str:
     if isinstance(value, str):
         return one_of(value, name, ["estimate"])
@@ -186,5 +179,5 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "ratio": partial(number_between, low=0),
     "ratio_se": not_negative,
     "jump_errors": _choice("nci", "full"),
-    "seed": partial(whole_number, least=0, most=2**64 - 1),
+    "seed": parse_seed,
 }

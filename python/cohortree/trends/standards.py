@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from cohortree.arguments import number_between
 from cohortree.errors import InputError, suggest
 from cohortree.io import as_frame, as_numbers
 from cohortree.trends.ages import Span, in_context, parse_age
-from cohortree.trends.options import number_between
 
 POOLED = "pooled"
 # The share of a standard's open last group that is still there five years on, as in Europe 2013.

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize
 from matplotlib.patches import Patch
 
+from cohortree.arguments import flag
 from cohortree.cluster import cuts
-from cohortree.cluster.arguments import flag
 from cohortree.cluster.arrays import Floats, Places
 from cohortree.cluster.features import Features
 from cohortree.cluster.linking import linkage

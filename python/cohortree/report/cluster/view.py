@@ -8,8 +8,8 @@ from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
+from cohortree.arguments import real_number, whole_number
 from cohortree.cluster import cuts, styles
-from cohortree.cluster.arguments import real_number, whole_number
 from cohortree.cluster.arrays import Floats
 from cohortree.cluster.crown import Crown, crown
 from cohortree.cluster.tree import Tree

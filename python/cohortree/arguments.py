@@ -1,9 +1,9 @@
 """Checks of plain arguments, with errors that name the argument and its value."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -53,6 +53,30 @@ def given_options(options: Mapping[str, Any], allowed: Any) -> dict[str, Any]:
     if unknown := [name for name in options if name not in known]:
         raise InputTypeError(f"There is no option {unknown[0]!r}.{suggest(unknown[0], known)}")
     return {name: value for name, value in options.items() if value is not None}
+
+
+def number_between(value: object, name: str, low: float, high: float = math.inf) -> float:
+    """A number strictly between the bounds."""
+    if not low < (number := real_number(value, name)) < high:
+        bounds = f"between {low:g} and {high:g}" if high < math.inf else f"above {low:g}"
+        raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
+    return number
+
+
+def not_negative(value: object, name: str) -> float:
+    if not 0 <= (number := real_number(value, name)) < math.inf:
+        raise InputError(f"{name} must be 0 or more, not {value!r}.")
+    return number
+
+
+def parse_seed(seed: object, name: str = "seed") -> int:
+    return whole_number(seed, name, 0, 2**64 - 1)
+
+
+def is_several(value: object) -> TypeGuard[Iterable[Any]]:
+    """Whether it is a collection of values, which text and an array of no dimensions are not."""
+    is_single = isinstance(value, str) or getattr(value, "ndim", None) == 0
+    return isinstance(value, Iterable) and not is_single
 
 
 class Vocabulary:
