@@ -11,7 +11,7 @@ ROOT = Path(cohortree.__file__).parent
 FORBIDDEN = {
     "io": {"cluster", "partition", "evidence", "risk", "trends"},
     "trends": {"cluster", "partition", "evidence", "risk"},
-    "cluster": {"risk", "trends"},
+    "cluster": {"partition", "evidence", "risk", "trends"},
     "partition": {"evidence", "risk", "trends"},
     "evidence": {"risk", "trends"},
     "risk": {"trends"},
@@ -33,5 +33,5 @@ def imported_at_load(path):
 def test_a_package_loads_nothing_above_or_beside_it(package):
     imports = {path.name: imported_at_load(path) for path in (ROOT / package).glob("*.py")}
     assert "errors" in set().union(*imports.values())
-    forbidden = FORBIDDEN[package] | {"report", "cli"}
+    forbidden = FORBIDDEN[package] | {"workflows", "report", "cli"}
     assert not {name: found & forbidden for name, found in imports.items() if found & forbidden}

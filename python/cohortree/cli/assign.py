@@ -45,8 +45,8 @@ def assign(
     Example: cohortree assign results/model.json next_wave.csv --out assigned
     """
     with running(context) as run, table.speaking_of_options() as notices:
-        from cohortree.assigning import assign_file
         from cohortree.report.assignment import assignment_report, summary
+        from cohortree.workflows.assigning import assign_file
 
         result = assign_file(model, files, reading.reading_options(context.params))
         run.conclude(summary(result), lambda: assignment_report(result, notices()))

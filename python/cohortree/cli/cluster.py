@@ -164,11 +164,11 @@ def cluster(
     """
     given = context.params
     with running(context) as run, table.speaking_of_options() as notices:
-        from cohortree.cluster.analysis import Request, analyze
-        from cohortree.cluster.source import read_source
-        from cohortree.evidence.analyses import assess_analysis
         from cohortree.executors import dask_executor
         from cohortree.report.cluster.summary import summary
+        from cohortree.workflows.analysis import Request, analyze
+        from cohortree.workflows.assessing import assess_analysis
+        from cohortree.workflows.source import read_source
 
         auto = k is not None and k.strip().lower() == "auto"
         counts = table.cluster_counts(None if auto else k)

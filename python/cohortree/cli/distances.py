@@ -50,9 +50,9 @@ def distances(
     Example: cohortree distances symptoms.csv --metric jaccard --out results
     """
     with running(context) as run, table.speaking_of_options() as notices:
-        from cohortree.cluster.proximities import measure_file
-        from cohortree.cluster.source import read_source
         from cohortree.report.cluster.summary import distances_summary
+        from cohortree.workflows.proximities import measure_file
+        from cohortree.workflows.source import read_source
 
         source = read_source(file, reading.reading_options(context.params))
         options = table.measuring_options(context.params, source.table)

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from cohortree.assigning import Assignment
 from cohortree.errors import count
 from cohortree.report.blocks import Aside, Block, Paragraph, Section, Table
 from cohortree.report.cluster.sentences import joined, method_name
 from cohortree.report.cluster.summary import Summary, cluster_name
 from cohortree.report.wording import percent
+from cohortree.workflows.assigning import Assignment
 
 if TYPE_CHECKING:
     from cohortree.report.document import Report

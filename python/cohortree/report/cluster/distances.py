@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from cohortree.cluster.linking import linkage
-from cohortree.cluster.proximities import Proximities
 from cohortree.report import axes
 from cohortree.report.blocks import Aside, Block, Code, Figure, Paragraph, Section, Table
 from cohortree.report.canvas import shorten
@@ -18,6 +17,7 @@ from cohortree.report.cluster.summary import closest, distances_summary, matrix_
 from cohortree.report.cluster.view import name_ticks
 from cohortree.report.colors import sequential
 from cohortree.report.document import Report
+from cohortree.workflows.proximities import Proximities
 
 _LARGEST_TABLE, _NAMED_ROWS, _MOST_DRAWN = 20, 60, 500
 

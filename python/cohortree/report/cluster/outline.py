@@ -6,7 +6,6 @@ from pathlib import Path
 
 import polars as pl
 
-from cohortree.cluster.analysis import Analysis
 from cohortree.errors import count
 from cohortree.partition import Partition
 from cohortree.report.blocks import Aside, Block, Code, Facts, Paragraph, Section, Table
@@ -23,6 +22,7 @@ from cohortree.report.partition.sections import (
     separation_section,
 )
 from cohortree.saving import MODEL, as_json
+from cohortree.workflows.analysis import Analysis
 
 _MOST_CLUSTERS = 50
 

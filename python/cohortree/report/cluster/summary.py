@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from cohortree.cluster.analysis import Analysis
 from cohortree.cluster.features import Features
-from cohortree.cluster.proximities import Proximities
 from cohortree.errors import count
 from cohortree.partition import Partition
 from cohortree.report.cluster.sentences import joined, method_name, preparation, rows_used
 from cohortree.report.wording import percent, quantity
+from cohortree.workflows.analysis import Analysis
+from cohortree.workflows.proximities import Proximities
 
 Summary = tuple[list[str], list[str], list[list[str]]]
 """Opening lines, and then the header and rows of a table."""

@@ -5,7 +5,6 @@ from functools import partial
 
 import polars as pl
 
-from cohortree.cluster.analysis import Analysis
 from cohortree.cluster.features import Features
 from cohortree.cluster.tree import Tree
 from cohortree.errors import count
@@ -15,6 +14,7 @@ from cohortree.report.cluster import dendrogram, heat_map
 from cohortree.report.cluster.icicle import draw_icicle
 from cohortree.report.cluster.view import TreeView, tree_view
 from cohortree.report.wording import fixed, quantity
+from cohortree.workflows.analysis import Analysis
 
 _STAGES_SHOWN = 150
 # The correlation takes every pair of rows, which past this would outlast the clustering.

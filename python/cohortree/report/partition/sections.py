@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from cohortree.cluster.analysis import Analysis
 from cohortree.errors import InputError, count
 from cohortree.partition import Partition
 from cohortree.partition.choosing import Choice
@@ -19,6 +18,7 @@ from cohortree.report.partition.choice import choice_size, draw_choice
 from cohortree.report.partition.map import MAP_SIZE, draw_map
 from cohortree.report.partition.silhouette import draw_silhouette, silhouette_size
 from cohortree.report.wording import ABSENT, fixed, p_value, percent, quantity
+from cohortree.workflows.analysis import Analysis
 
 _MOST_COLUMNS, _MOST_CLUSTERS, _MOST_ITERATIONS = 100, 12, 30
 # Kaufman and Rousseeuw's reading of the mean width.

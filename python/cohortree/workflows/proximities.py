@@ -10,8 +10,8 @@ import polars as pl
 from cohortree.cluster.arrays import Floats
 from cohortree.cluster.features import Features, features
 from cohortree.cluster.measuring import Distances, measure
-from cohortree.cluster.source import Source
 from cohortree.errors import InputError, TooLargeError
+from cohortree.workflows.source import Source
 
 MOST_ROWS = 5000
 """A square matrix of this many rows is already a CSV file of about 500 MB."""

@@ -3,11 +3,11 @@
 from concurrent.futures import Executor
 from typing import Any
 
-from cohortree.cluster.analysis import Analysis
 from cohortree.errors import InputError, notify
 from cohortree.evidence.assessment import Assessment, assess, default_replicates
 from cohortree.evidence.results import MOST_CLUSTERS
 from cohortree.partition import Partition
+from cohortree.workflows.analysis import Analysis
 
 _MOST_CUTS = 10
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from cohortree.cluster.source import read_source
 from cohortree.cluster.tree import beside
 from cohortree.errors import InputError
 from cohortree.io import LabeledTable
 from cohortree.partition import Model
 from cohortree.saving import MODEL, load
+from cohortree.workflows.source import read_source
 
 
 @dataclass(frozen=True, eq=False)

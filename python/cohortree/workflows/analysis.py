@@ -15,11 +15,11 @@ from cohortree.cluster import styles
 from cohortree.cluster.profiles import AGREEMENT, Profile, profile
 from cohortree.cluster.recipe import Recipe
 from cohortree.cluster.rows import row_index
-from cohortree.cluster.source import Source
 from cohortree.cluster.tree import Tree, beside
 from cohortree.errors import CohortreeWarning, InputError, notify
 from cohortree.partition import Choice, DividedTree, Model, Partition, choose_k
 from cohortree.partition.methods import PARTITIONS, fit, parse_method, require_options
+from cohortree.workflows.source import Source
 
 DEFAULT_COUNTS = range(2, 7)
 _OUTLYING_SHARE = 0.03
