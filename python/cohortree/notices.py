@@ -1,10 +1,11 @@
 """Notices that reach the user twice: at once as warnings, and later in the study's report."""
 
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
-from cohortree.errors import notify
+from cohortree.errors import CohortreeWarning, notify
 
 _collected: ContextVar[list[str]] = ContextVar("notices")
 
@@ -24,3 +25,8 @@ def collecting() -> Iterator[list[str]]:
         yield messages
     finally:
         _collected.reset(token)
+
+
+def silenced() -> AbstractContextManager[None]:
+    """A block in which no notice is shown."""
+    return warnings.catch_warnings(action="ignore", category=CohortreeWarning)

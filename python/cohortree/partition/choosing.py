@@ -1,7 +1,6 @@
 """Help in choosing the number of clusters."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,7 +17,8 @@ from cohortree.cluster.features import Features
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.tables import as_table
 from cohortree.cluster.tree import Tree
-from cohortree.errors import CohortreeWarning, InputError, count
+from cohortree.errors import InputError, count, listing
+from cohortree.notices import silenced
 from cohortree.partition import gap
 from cohortree.partition.inputs import Measured
 from cohortree.partition.methods import Procedure, clusters_of, fit, parse_method
@@ -131,9 +131,8 @@ def choose_k(
     source = result.source.unchanged() if isinstance(result.source, Features) else result.source
     points, procedure = Measured.of(source, result.weights), Procedure.of(result)
     counts, notes = _counts(k, _distinct(source)), list[str]()
-    with warnings.catch_warnings():
-        # What the many fits have to say of samples and iterations is not about the user's.
-        warnings.simplefilter("ignore", CohortreeWarning)
+    # What the many fits have to say of samples and iterations is not about the user's.
+    with silenced():
         rows = _rows(result, procedure, points, counts, seed, notes)
         if references and isinstance(source, Features) and gap.has_gap(source):
             _add_gaps(rows, source, procedure, references, seed, notes)
@@ -159,8 +158,7 @@ def _clustered(data: object, method: str | None, seed: int, options: Row) -> Tre
     is_for_means = not isinstance(data, Distances) and options.get("metric") in (None, "euclidean")
     if is_for_means:
         data = data if isinstance(data, Features) else as_table(data)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", CohortreeWarning)
+        with silenced():
             try:
                 fit(data, "kmeans", 1, options | {"starts": 1})
             except InputError:
@@ -325,7 +323,7 @@ def _verdict(
     if best is None:
         return 1, "No clusters: there are too few distinct rows, or counts to compare, to show any."
     names = [INDEXES[name] for name in voters]
-    favor = f"{', '.join(names[:-1])} and {names[-1]} favor" if names[1:] else f"{names[0]} favors"
+    favor = f"{listing(names)} {'favor' if names[1:] else 'favors'}"
     width = next(row["silhouette"] for row in rows if row["k"] == best)
     anyway = f"If a summary is wanted anyway, {favor} {best}."
     if p is not None and p > TEST_LEVEL:

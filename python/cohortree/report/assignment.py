@@ -8,8 +8,8 @@ import polars as pl
 from cohortree.errors import count
 from cohortree.report.blocks import Aside, Block, Paragraph, Section, Table
 from cohortree.report.cluster.sentences import joined, method_name
-from cohortree.report.cluster.summary import Summary, cluster_name
-from cohortree.report.wording import percent
+from cohortree.report.cluster.summary import Summary
+from cohortree.report.wording import cluster_name, percent
 from cohortree.workflows.assigning import Assignment
 
 if TYPE_CHECKING:

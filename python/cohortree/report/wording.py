@@ -7,6 +7,9 @@ from typing import Any
 
 ABSENT = "–"
 
+Row = dict[str, Any]
+"""One row of a result's table, by column."""
+
 _CONTROLS = re.compile(
     "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -68,3 +71,16 @@ def span(row: Mapping[str, Any], name: str, show: Callable[[float], str] = fixed
     if lower is None or upper is None:
         return ""
     return " to ".join(dict.fromkeys([show(lower), show(upper)]))
+
+
+def first_of(shown: int, total: int, noun: str = "columns") -> str:
+    """The end of a note, for a table or figure that may have been cut short."""
+    return f" These are the first {shown:,} of {total:,} {noun}." if total > shown else ""
+
+
+def cluster_name(cluster: object) -> str:
+    return "Residual" if cluster == 0 else str(cluster)
+
+
+def amount(total: float) -> str:
+    return f"{total:,.0f}" if total % 1 == 0 else quantity(total)

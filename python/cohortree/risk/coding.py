@@ -11,14 +11,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cohortree.cluster.arrays import Floats, Places
-from cohortree.errors import InputError, count, suggest
+from cohortree.errors import InputError, count, listing, suggest
 from cohortree.evidence.design import Design
 from cohortree.notices import note
 from cohortree.risk.exposure import Levels, find_levels, level_indicators
 from cohortree.risk.loading import blaming
 from cohortree.risk.plan import Code, Factor, Plan
 from cohortree.risk.sample import People, Sample
-from cohortree.risk.sentences import listing
 from cohortree.risk.survey import Sampled
 from cohortree.risk.values import code_text, is_one_of, is_quantity, parse_numbers
 

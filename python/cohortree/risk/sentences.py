@@ -1,17 +1,13 @@
 """A sentence that says what sets each cluster apart."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
+from cohortree.errors import listing
+
 _MOST_RAISED = 4
 _MOST_LOWERED = 2
-
-
-def listing(items: Sequence[str], conjunction: str = "and") -> str:
-    """The items as in prose: "a, b and c"."""
-    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def describe_clusters(profiles: pl.DataFrame) -> pl.DataFrame:

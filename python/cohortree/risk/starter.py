@@ -1,7 +1,6 @@
 """A first plan for some files. Each choice is a guess from the data, and the plan runs unedited."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,10 +9,11 @@ from typing import Any
 import polars as pl
 
 from cohortree.cluster.roles import pick_columns
-from cohortree.errors import CohortreeWarning, InputError
+from cohortree.errors import InputError
 from cohortree.io import LabeledTable, match_columns, read_labeled
 from cohortree.io.names import fold, listed
 from cohortree.io.paths import STDIN
+from cohortree.notices import silenced
 from cohortree.risk.clues import design_role, missing_codes
 from cohortree.risk.coding import code_factors
 from cohortree.risk.plan import Code
@@ -73,9 +73,8 @@ def guess_plan(
     starter = Starter({name: value for name, value in data.items() if value != []}, people, labels)
     if shared:
         starter.set_aside["in several files"] = shared
-    with warnings.catch_warnings():
-        # The study gives these notices when it runs.
-        warnings.simplefilter("ignore", CohortreeWarning)
+    # The study gives these notices when it runs.
+    with silenced():
         _choose_factors(starter, _sort_columns(starter))
         _choose_cuts(starter)
     return starter

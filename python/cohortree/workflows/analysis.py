@@ -1,6 +1,5 @@
 """All that `cohortree cluster` works out for one file."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,7 +15,8 @@ from cohortree.cluster.profiles import AGREEMENT, Profile, profile
 from cohortree.cluster.recipe import Recipe
 from cohortree.cluster.rows import row_index
 from cohortree.cluster.tree import Tree, beside
-from cohortree.errors import CohortreeWarning, InputError, notify
+from cohortree.errors import InputError, notify
+from cohortree.notices import silenced
 from cohortree.partition import Choice, DividedTree, Model, Partition, choose_k
 from cohortree.partition.methods import PARTITIONS, fit, parse_method, require_options
 from cohortree.workflows.source import Source
@@ -90,8 +90,7 @@ class Analysis:
     def model(self) -> Model | None:
         """What gives new rows a cluster of `labels`, if anything can."""
         result, request = self.result, self.request
-        with warnings.catch_warnings(), suppress(InputError):
-            warnings.simplefilter("ignore", CohortreeWarning)
+        with silenced(), suppress(InputError):
             if isinstance(result, Partition):
                 return result.model()
             where = (
@@ -194,9 +193,8 @@ def profile_clusters(
     """Compare the clusters on the clustered columns, taken as they were for clustering."""
     table, weights = source.table, options.get("weights")
     are_whole = weights is None or not (table.numbers(table.match(weights)[0]) % 1 > 0).any()
-    with warnings.catch_warnings():
-        # Clustering has already told of the rows that it left out.
-        warnings.simplefilter("ignore", CohortreeWarning)
+    # Clustering has already told of the rows that it left out.
+    with silenced():
         return profile(
             table,
             labels,

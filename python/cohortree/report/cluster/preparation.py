@@ -5,7 +5,7 @@ import polars as pl
 from cohortree.cluster.recipe import Recipe
 from cohortree.report.blocks import Table
 from cohortree.report.cluster.sentences import KINDS, joined
-from cohortree.report.wording import ABSENT, quantity
+from cohortree.report.wording import ABSENT, first_of, quantity
 
 _MOST_COLUMNS = 100
 
@@ -40,11 +40,6 @@ def columns_block(columns: pl.DataFrame) -> Table:
         (note if columns["center"].count() else "") + first_of(_MOST_COLUMNS, columns.height),
         [at for at, field in enumerate(shown) if field.dtype == pl.String],
     )
-
-
-def first_of(shown: int, total: int, noun: str = "columns") -> str:
-    """The end of a note, for a table or figure that may have been cut short."""
-    return f" These are the first {shown:,} of {total:,} {noun}." if total > shown else ""
 
 
 def _cell(field: str, value: str | float | None) -> str:

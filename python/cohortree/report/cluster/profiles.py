@@ -10,9 +10,16 @@ from cohortree.cluster.profiles import Profile
 from cohortree.report import axes
 from cohortree.report.blocks import Block, Cell, Figure, Section, Table
 from cohortree.report.cluster.consistency import consistency_size, draw_consistency
-from cohortree.report.cluster.preparation import first_of
-from cohortree.report.cluster.summary import amount, cluster_name
-from cohortree.report.wording import ABSENT, fixed, p_value, percent, quantity
+from cohortree.report.wording import (
+    ABSENT,
+    amount,
+    cluster_name,
+    first_of,
+    fixed,
+    p_value,
+    percent,
+    quantity,
+)
 
 _MOST_COLUMNS, _MOST_CLUSTERS, _MOST_CATEGORIES = 60, 24, 12
 

@@ -9,7 +9,7 @@ from cohortree.cluster.features import Features
 from cohortree.errors import count
 from cohortree.partition import Partition
 from cohortree.report.cluster.sentences import joined, method_name, preparation, rows_used
-from cohortree.report.wording import percent, quantity
+from cohortree.report.wording import amount, cluster_name, percent, quantity
 from cohortree.workflows.analysis import Analysis
 from cohortree.workflows.proximities import Proximities
 
@@ -100,14 +100,6 @@ def clusters_table(analysis: Analysis, most: int, names: int) -> tuple[list[str]
     if sizes.height > most:
         rows.append([f"and {sizes.height - most:,} more", *[""] * (len(header) - 1)])
     return header, rows
-
-
-def cluster_name(cluster: object) -> str:
-    return "Residual" if cluster == 0 else str(cluster)
-
-
-def amount(total: float) -> str:
-    return f"{total:,.0f}" if total % 1 == 0 else quantity(total)
 
 
 def distances_summary(result: Proximities) -> Summary:

@@ -6,8 +6,8 @@ from cohortree.report import scales
 from cohortree.report.blocks import Block, Cell, Figure, Paragraph, Table
 from cohortree.report.canvas import WIDTH, Canvas
 from cohortree.report.colors import CATEGORIES, INK, LINE
-from cohortree.report.evidence.verdicts import STABLE, Row, p_text
-from cohortree.report.wording import fixed, percent, span
+from cohortree.report.evidence.verdicts import STABLE, p_text
+from cohortree.report.wording import Row, fixed, percent, span
 
 _NULLS = {
     "null": ("Shuffled", "p", LINE),

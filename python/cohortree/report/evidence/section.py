@@ -9,7 +9,7 @@ from cohortree.report.blocks import Block, Bullets, Cell, Section, Table
 from cohortree.report.document import Report
 from cohortree.report.evidence.exhibits import certainty_text, stability_table, structure_blocks
 from cohortree.report.evidence.verdicts import STABLE
-from cohortree.report.wording import fixed
+from cohortree.report.wording import cluster_name, fixed
 
 _MOST_CLUSTERS = 50
 
@@ -45,7 +45,7 @@ def _clusters(clusters: pl.DataFrame, k: int) -> Table:
         ],
         [
             [
-                str(row["cluster"] or "Residual"),
+                cluster_name(row["cluster"]),
                 Cell(fixed(row["jaccard"]), strong=(row["jaccard"] or 0) >= STABLE),
                 fixed(row["seed_jaccard"]),
                 fixed(row["continuum_jaccard"]),

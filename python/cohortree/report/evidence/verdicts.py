@@ -1,19 +1,16 @@
 """What the nulls and the resamples say, in plain sentences."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from cohortree.errors import count
 from cohortree.evidence.checks import FEWEST_FOR_A_TEST
-from cohortree.report.wording import percent
+from cohortree.report.wording import Row, percent
 
 LEVEL = 0.05
 STABLE = 0.75
 """Hennig's (2008) least mean Jaccard index for a stable cluster."""
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

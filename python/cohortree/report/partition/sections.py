@@ -13,11 +13,10 @@ from cohortree.partition.inputs import Measured
 from cohortree.partition.views import Shown, map_view, silhouette_view
 from cohortree.report import axes
 from cohortree.report.blocks import Block, Cell, Details, Figure, Paragraph, Section, Table
-from cohortree.report.cluster.preparation import first_of
 from cohortree.report.partition.choice import choice_size, draw_choice
 from cohortree.report.partition.map import MAP_SIZE, draw_map
 from cohortree.report.partition.silhouette import draw_silhouette, silhouette_size
-from cohortree.report.wording import ABSENT, fixed, p_value, percent, quantity
+from cohortree.report.wording import ABSENT, first_of, fixed, p_value, percent, quantity
 from cohortree.workflows.analysis import Analysis
 
 _MOST_COLUMNS, _MOST_CLUSTERS, _MOST_ITERATIONS = 100, 12, 30

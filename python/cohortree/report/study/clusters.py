@@ -1,13 +1,12 @@
 """The sections on the clusters: their tree, their descriptions and their profiles."""
 
+from cohortree.errors import listing
 from cohortree.report.blocks import Block, Cell, Details, Levels, Paragraph, Section, Table
 from cohortree.report.study import lookup
 from cohortree.report.study.heat_map import heat_map
-from cohortree.report.study.lookup import Row
 from cohortree.report.study.tree import tree_figure
-from cohortree.report.wording import percent, quantity, span
+from cohortree.report.wording import Row, percent, quantity, span
 from cohortree.risk import Study
-from cohortree.risk.sentences import listing
 from cohortree.runtime import report_progress
 
 
@@ -49,14 +48,7 @@ def profiles_section(study: Study) -> Section:
 
 
 def _descriptions(study: Study, k: int) -> Table:
-    header = [
-        "Cluster",
-        "People",
-        "Score",
-        "Factors",
-        *lookup.stability_header(study),
-        "What sets it apart",
-    ]
+    header = lookup.clusters_header(study)
     checks = (
         " Stability: the Jaccard index in resamples. Null: the same figure in shuffled data, for "
         "the cluster of that rank by score or by size."

@@ -7,8 +7,8 @@ from cohortree.report.blocks import Block, Cell, Figure, Paragraph, Section, Tab
 from cohortree.report.canvas import Canvas
 from cohortree.report.colors import CATEGORIES, INK, NEUTRAL
 from cohortree.report.study import lookup
-from cohortree.report.study.lookup import Row, rows
-from cohortree.report.wording import fixed, percent
+from cohortree.report.study.lookup import rows
+from cohortree.report.wording import Row, fixed, percent
 from cohortree.risk import Study
 
 _SETS_SHOWN = 8

@@ -4,19 +4,18 @@ import math
 
 import polars as pl
 
-from cohortree.errors import count
+from cohortree.errors import count, listing
 from cohortree.report import scales
 from cohortree.report.blocks import Block, Cell, Details, Figure, Paragraph, Section, Table
 from cohortree.report.canvas import WIDTH, Canvas, shorten, text_width
 from cohortree.report.colors import INK, TINT, WHITE
 from cohortree.report.study import lookup
-from cohortree.report.study.lookup import Row, group, rows
+from cohortree.report.study.lookup import group, rows
 from cohortree.report.study.palette import level_colors
-from cohortree.report.wording import fixed, percent
+from cohortree.report.wording import Row, fixed, percent
 from cohortree.risk import Levels, Study
 from cohortree.risk.adjustment import FACTOR_COUNT
 from cohortree.risk.contrasts import REST
-from cohortree.risk.sentences import listing
 
 _PAIRS_SHOWN = 10
 _ROW, _PANELS_ACROSS = 15.0, 3

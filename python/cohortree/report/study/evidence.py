@@ -6,8 +6,8 @@ from itertools import chain
 
 from cohortree.report.blocks import Block, Cell, Paragraph, Section, Table
 from cohortree.report.evidence.exhibits import certainty_text, stability_table, structure_blocks
-from cohortree.report.study.lookup import Row, rows
-from cohortree.report.wording import fixed, percent, span
+from cohortree.report.study.lookup import rows
+from cohortree.report.wording import Row, fixed, percent, span
 from cohortree.risk import Study
 
 

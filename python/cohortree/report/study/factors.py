@@ -2,8 +2,8 @@
 
 from cohortree.errors import count
 from cohortree.report.blocks import Block, Cell, Paragraph, Section, Table
-from cohortree.report.study.lookup import Row, rows
-from cohortree.report.wording import fixed, p_value, percent, quantity
+from cohortree.report.study.lookup import rows
+from cohortree.report.wording import Row, fixed, p_value, percent, quantity
 from cohortree.risk import Study
 
 _PAIRS_SHOWN = 5

@@ -2,15 +2,14 @@
 
 import polars as pl
 
-from cohortree.errors import count
+from cohortree.errors import count, listing
 from cohortree.report.blocks import Aside, Block, Bullets, Facts, Heading, Section
 from cohortree.report.study import lookup
-from cohortree.report.study.lookup import Row, group, rows
+from cohortree.report.study.lookup import group, rows
 from cohortree.report.study.verdicts import study_verdicts
-from cohortree.report.wording import percent
+from cohortree.report.wording import Row, percent
 from cohortree.risk import Levels, Study
 from cohortree.risk.clusters import RESIDUAL
-from cohortree.risk.sentences import listing
 
 _MOST_NAMED = 3
 _FEWEST_FOR_AN_INTERVAL = 39

@@ -6,8 +6,7 @@ from cohortree.report.blocks import Figure
 from cohortree.report.canvas import WIDTH, Canvas, shorten, text_width
 from cohortree.report.colors import INK, QUIET, RULE, diverging, ink_on
 from cohortree.report.study import lookup
-from cohortree.report.study.lookup import Row
-from cohortree.report.wording import percent, span
+from cohortree.report.wording import Row, percent, span
 from cohortree.risk import Study
 
 _ROW, _GAP = 15.0, 6.0

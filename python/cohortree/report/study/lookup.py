@@ -5,14 +5,12 @@ from typing import Any
 
 import polars as pl
 
+from cohortree.report import wording
 from cohortree.report.blocks import Cell
-from cohortree.report.wording import fixed, interval, percent, span
+from cohortree.report.wording import Row, fixed, interval, percent, span
 from cohortree.risk import Study
 from cohortree.risk.categories import FIXED
-from cohortree.risk.clusters import RESIDUAL
 from cohortree.risk.contrasts import REST
-
-Row = dict[str, Any]
 
 
 def rows(study: Study, table: str, *conditions: pl.Expr, **equal: Any) -> list[Row]:
@@ -44,7 +42,7 @@ def eligible(study: Study) -> int:
 
 
 def cluster_name(cluster: Row) -> str:
-    return "Residual" if cluster["cluster"] == RESIDUAL else str(cluster["cluster"])
+    return wording.cluster_name(cluster["cluster"])
 
 
 def group(level: str) -> str:
@@ -83,8 +81,10 @@ def weighting(study: Study) -> str:
     return " Percentages are weighted, and counts are not." if study.plan.survey else ""
 
 
-def stability_header(study: Study) -> list[str]:
-    return ["Stability"] if study.replicates else []
+def clusters_header(study: Study) -> list[str]:
+    """The header of a table that describes each cluster."""
+    stability = ["Stability"] if study.replicates else []
+    return ["Cluster", "People", "Score", "Factors", *stability, "What sets it apart"]
 
 
 def stability_cells(study: Study, cluster: Row) -> list[Cell]:

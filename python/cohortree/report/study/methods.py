@@ -2,12 +2,11 @@
 
 from cohortree import __version__
 from cohortree.cluster.methods import DEFAULT_BETA, METHODS
-from cohortree.errors import count
+from cohortree.errors import count, listing
 from cohortree.report.blocks import Aside, Block, Code, Details, Paragraph, Section
 from cohortree.report.study import lookup
 from cohortree.report.study.lookup import group
 from cohortree.risk import Levels, Study
-from cohortree.risk.sentences import listing
 
 _METHODS = {
     "divisive": "top-down minimum-variance division",

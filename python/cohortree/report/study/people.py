@@ -2,15 +2,14 @@
 
 import textwrap
 
-from cohortree.errors import count
+from cohortree.errors import count, listing
 from cohortree.report.blocks import Block, Cell, Figure, Paragraph, Section, Table
 from cohortree.report.canvas import Canvas
 from cohortree.report.colors import QUIET, TINT, ink_on, sequential
 from cohortree.report.study import lookup
-from cohortree.report.study.lookup import Row, rows
-from cohortree.report.wording import fixed, percent
+from cohortree.report.study.lookup import rows
+from cohortree.report.wording import Row, fixed, percent
 from cohortree.risk import Study
-from cohortree.risk.sentences import listing
 
 _NOTABLE_DIFFERENCE = 0.1
 _BOX_WIDTH, _BOX_HEIGHT = 190, 24

@@ -8,9 +8,9 @@ from cohortree.report.blocks import Block, Cell, Figure, Paragraph, Section, Tab
 from cohortree.report.canvas import WIDTH, Canvas, shorten, text_width
 from cohortree.report.colors import CATEGORIES, INK, QUIET, ink_on, sequential
 from cohortree.report.study import lookup
-from cohortree.report.study.lookup import Row, group, rows
+from cohortree.report.study.lookup import group, rows
 from cohortree.report.study.palette import level_colors
-from cohortree.report.wording import ABSENT, percent, span
+from cohortree.report.wording import ABSENT, Row, percent, span
 from cohortree.risk import Study
 from cohortree.risk.categories import scheme_name
 

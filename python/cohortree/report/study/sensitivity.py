@@ -2,8 +2,8 @@
 
 from cohortree.report.blocks import Block, Cell, Details, Paragraph, Section, Table
 from cohortree.report.study import lookup
-from cohortree.report.study.lookup import Row, group, rows
-from cohortree.report.wording import fixed, percent, span
+from cohortree.report.study.lookup import group, rows
+from cohortree.report.wording import Row, fixed, percent, span
 from cohortree.risk import Study
 from cohortree.risk.sensitivity import MIXED
 

@@ -29,14 +29,7 @@ def strata_section(study: Study, levels: Levels) -> Section:
             ]
             for row in sorted(clusters, key=lambda row: -row["risk_score"])
         ]
-        header = [
-            "Cluster",
-            "People",
-            "Score",
-            "Factors",
-            *lookup.stability_header(study),
-            "What sets it apart",
-        ]
+        header = lookup.clusters_header(study)
         title, words = f"Clusters within {group(level)}", (0, len(header) - 1)
         blocks.append(Table(title, header, body, "stratified_clusters", text_columns=words))
         if study.replicates:

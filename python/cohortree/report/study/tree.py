@@ -6,8 +6,9 @@ from cohortree.report.blocks import Figure
 from cohortree.report.canvas import WIDTH, Canvas
 from cohortree.report.colors import QUIET, TINT, ink_on, sequential
 from cohortree.report.study import lookup
-from cohortree.report.study.lookup import Row, rows
+from cohortree.report.study.lookup import rows
 from cohortree.report.study.palette import level_colors
+from cohortree.report.wording import Row
 from cohortree.risk import Study
 from cohortree.risk.clusters import RESIDUAL
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cohortree.errors import listing
 from cohortree.evidence.checks import FEWEST_FOR_A_TEST
 from cohortree.report.evidence.verdicts import Verdict, stability, verdicts
 from cohortree.report.study import lookup
@@ -9,7 +10,6 @@ from cohortree.report.study.lookup import group, rows
 from cohortree.report.wording import fixed, percent, span
 from cohortree.risk import Study
 from cohortree.risk.adjustment import FACTOR_COUNT
-from cohortree.risk.sentences import listing
 
 _GOOD_AGREEMENT = 0.65
 """Steinley's (2004) least adjusted Rand index for a moderate recovery."""

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from cohortree.errors import InputError, suggest
 from cohortree.io.names import listed
-from cohortree.report.wording import fixed, quantity
+from cohortree.report.wording import Row, fixed, quantity
 from cohortree.trends import ClusteredTrends, Trends
 from cohortree.trends.cohorts import cohort_name
 from cohortree.trends.dataset import Floats
 
-Row = dict[str, Any]
 Key = tuple[object, ...]
 
 

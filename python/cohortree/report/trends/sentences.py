@@ -3,8 +3,9 @@
 import polars as pl
 
 from cohortree.errors import count
-from cohortree.report.trends.curves import Row, is_clear, response
+from cohortree.report.trends.curves import is_clear, response
 from cohortree.report.trends.tables import estimate
+from cohortree.report.wording import Row
 from cohortree.trends import ClusteredTrends, Trends
 from cohortree.trends.cohorts import cohort_name, year
 from cohortree.trends.standards import POOLED

@@ -1,12 +1,13 @@
 """The tables of a report on trends. Each shows its first rows; the CSV file has them all."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import polars as pl
 
 from cohortree.report.blocks import Cell, Table
-from cohortree.report.trends.curves import Row, is_clear
-from cohortree.report.wording import ABSENT, fixed, interval, p_value, quantity
+from cohortree.report.trends.curves import is_clear
+from cohortree.report.wording import ABSENT, Row, fixed, interval, p_value, quantity
 from cohortree.trends import ClusteredTrends, Trends
 from cohortree.trends.cohorts import cohort_name, year
 
@@ -82,7 +83,7 @@ def failures(result: Trends | ClusteredTrends, source: str = "cohorts") -> Table
     rows = result.cohorts.filter(~pl.col("fitted"))
     columns: _Columns = {"Why": lambda row: row["reason"]}
     table = _rows(rows, result.keys, source, "Cohorts that could not be fitted", columns)
-    return Table(table.title, table.header, table.rows, source, table.note, text_columns=(0, 1))
+    return replace(table, text_columns=(0, 1))
 
 
 def selection(result: ClusteredTrends) -> Table:
@@ -99,8 +100,7 @@ def selection(result: ClusteredTrends) -> Table:
     title = "The best partition into each number of clusters"
     rows = result.selection.with_columns(cuts["groups"])
     table = _rows(rows, result.keys, "selection", title, columns, _is_selected, "Bold: selected.")
-    last = len(table.header) - 1
-    return Table(title, table.header, table.rows, table.source, table.note, text_columns=(0, last))
+    return replace(table, text_columns=(0, len(table.header) - 1))
 
 
 def differences(result: ClusteredTrends) -> Table:
