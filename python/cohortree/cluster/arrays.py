@@ -104,3 +104,10 @@ def square_of(condensed: Floats) -> Floats:
         tile = square[down, across]
         square[across, down] = tile + tile.T if down == across else tile.T
     return square
+
+
+def with_fixed_signs(directions: Floats) -> Floats:
+    """Each with its largest element positive, since its sign is arbitrary."""
+    largest = directions[np.arange(len(directions)), np.abs(directions).argmax(axis=1)]
+    signed: Floats = directions * np.sign(largest)[:, np.newaxis]
+    return signed

@@ -105,6 +105,11 @@ def reseeded(tree: Tree, seed: int) -> Dendrogram:
     return Dendrogram(**fields, weights=tree.weights)
 
 
+def is_squared(source: Features | Distances, method: str, treat_as: str | None) -> bool:
+    """Whether the distances are already the squares that the method works on."""
+    return method in GEOMETRIC and (treat_as or _geometry(source)) == "sqeuclidean"
+
+
 def _settings(
     source: Features | Distances,
     method: str,
@@ -112,7 +117,7 @@ def _settings(
     treat_as: str | None,
     weights: Floats | None,
 ) -> dict[str, Any]:
-    squared = method in GEOMETRIC and (treat_as or _geometry(source)) == "sqeuclidean"
+    squared = is_squared(source, method, treat_as)
     return {"weights": weights, "squared": squared} | ({} if beta is None else {"beta": beta})
 
 

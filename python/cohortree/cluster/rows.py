@@ -114,3 +114,8 @@ def _weights(table: Table, name: str, each: str) -> Floats:
             f"for {each} {bad[0] + 1:,}."
         )
     return weights
+
+
+def highest_cluster(labels: pl.Series) -> int:
+    """A cut's number of clusters, not counting the residual group."""
+    return int(labels.drop_nulls().to_numpy().max())

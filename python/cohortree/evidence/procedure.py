@@ -8,13 +8,11 @@ from cohortree import _core
 from cohortree.cluster import Tree
 from cohortree.cluster.arrays import Floats
 from cohortree.cluster.features import Features
-from cohortree.cluster.measuring import PRECOMPUTED
-from cohortree.cluster.methods import DEFAULT_BETA, GEOMETRIC
-from cohortree.cluster.metrics import Metric, parse_metric
+from cohortree.cluster.linking import is_squared
+from cohortree.cluster.methods import DEFAULT_BETA
+from cohortree.cluster.metrics import Metric
 from cohortree.cluster.pairs import condensed_distances
 from cohortree.partition import Partition, centers, division, medoids
-
-PARTITION_METHODS = ("kmeans", "kmedians", "kmedoids", "twostep")
 
 _EUCLIDEAN = Metric("euclidean")
 _FOR_AMOUNTS = ("chi_square", "phi_square", "braycurtis", "canberra")
@@ -61,7 +59,8 @@ class Procedure:
             made = replace(made, sample=result.settings.get("sample") or made.sample)
         else:
             beta = made.beta if result.beta is None else result.beta
-            made = replace(made, beta=beta, squared=_is_squared(result))
+            squared = is_squared(source, result.method, result.treat_as)
+            made = replace(made, beta=beta, squared=squared)
         if not isinstance(source, Features):
             return replace(made, distances=source.condensed)
         if source.needs_matrix:
@@ -119,12 +118,3 @@ class Procedure:
         else:
             work = 40 * values + pairs * _NANOSECONDS_A_PAIR.get(self.method, 0.2)
         return 1e-4 + 1e-9 * work
-
-
-def _is_squared(tree: Tree) -> bool:
-    source, geometry = tree.source, None
-    if isinstance(source, Features):
-        geometry = None if source.has_gaps else source.metric.geometry
-    elif tree.metric != PRECOMPUTED:
-        geometry = parse_metric(tree.metric).geometry
-    return tree.method in GEOMETRIC and (tree.treat_as or geometry) == "sqeuclidean"

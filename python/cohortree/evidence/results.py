@@ -9,6 +9,7 @@ from cohortree.arguments import parse_seed, whole_number
 from cohortree.cluster import Tree
 from cohortree.cluster.arrays import Floats, Places, Values, content_order
 from cohortree.cluster.features import Features
+from cohortree.cluster.rows import highest_cluster
 from cohortree.errors import InputError, InputTypeError
 from cohortree.evidence.procedure import Procedure
 from cohortree.evidence.trial import Trial
@@ -67,7 +68,7 @@ def _tops(tree: Tree, cuts: pl.DataFrame) -> list[int]:
         is_whole = cut.dtype.is_integer() and not (cut < 0).any()
         if not (is_whole and np.array_equal(cut.is_not_null(), used)):
             raise InputError(f"Column {cut.name!r} is not a cut of this tree.")
-    tops = [int(cut.drop_nulls().to_numpy().max()) for cut in cuts]
+    tops = [highest_cluster(cut) for cut in cuts]
     if not tops or tops != sorted(set(tops)):
         raise InputError(f"Each cut must have more clusters than the last, not {tops}.")
     return tops

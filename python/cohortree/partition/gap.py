@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cohortree import runtime
-from cohortree.cluster.arrays import Floats, content_order
+from cohortree.cluster.arrays import Floats, content_order, with_fixed_signs
 from cohortree.cluster.features import Features
 from cohortree.partition.methods import Procedure
 from cohortree.partition.squares import Squares, coordinates_of
@@ -31,9 +31,7 @@ def gaps(
     values = table.values[content_order(table.values)].astype(np.float64)
     values = values - values.mean(axis=0)
     unit = np.abs(values).max() or 1.0
-    axes = np.linalg.svd(values / unit, full_matrices=False)[2]
-    # The signs of the axes are arbitrary, and must not reach the draws.
-    axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, np.newaxis]
+    axes = with_fixed_signs(np.linalg.svd(values / unit, full_matrices=False)[2])
     scores, random = np.einsum("ij,kj->ik", values / unit, axes), np.random.default_rng(seed)
 
     def logs(rows: Features) -> Floats:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from cohortree.cluster.arrays import Floats, Mask, Places, row_numbers, square_of
+from cohortree.cluster.arrays import Floats, Mask, Places, row_numbers, square_of, with_fixed_signs
 from cohortree.cluster.features import Features, TableOptions
 from cohortree.cluster.pairs import condensed_distances
 from cohortree.cluster.rows import names_of_rows
@@ -140,7 +140,7 @@ def _components(points: Measured, shares: Floats) -> tuple[Floats, tuple[str, ..
     _, sizes, directions = np.linalg.svd(
         values * np.sqrt(shares)[:, np.newaxis], full_matrices=False
     )
-    directions, titles = _signed(directions[:2]), []
+    directions, titles = with_fixed_signs(directions[:2]), []
     for number, direction in enumerate(directions, 1):
         share = sizes[number - 1] ** 2 / ((sizes**2).sum() or 1)
         title = f"Component {number} ({share:.0%} of the variance)"
@@ -166,18 +166,16 @@ def _scaling(points: Measured, shares: Floats) -> tuple[Floats, tuple[str, ...]]
     roots = np.sqrt(shares)
     sizes, directions = np.linalg.eigh(-square / 2 * np.outer(roots, roots))
     sizes = np.maximum(sizes[::-1], 0)
-    places = _signed(directions.T[::-1][:2]).T * np.sqrt(sizes[:2]) / roots[:, np.newaxis] * unit
+    places = (
+        with_fixed_signs(directions.T[::-1][:2]).T
+        * np.sqrt(sizes[:2])
+        / roots[:, np.newaxis]
+        * unit
+    )
     parts = sizes[:2] / (sizes.sum() or 1)
     return _two_columns(places), tuple(
         f"Coordinate {at} ({part:.0%} of the spread)" for at, part in enumerate(parts, 1)
     )
-
-
-def _signed(directions: Floats) -> Floats:
-    """Each with its largest element positive, since its sign is arbitrary."""
-    largest = directions[np.arange(len(directions)), np.abs(directions).argmax(axis=1)]
-    signed: Floats = directions * np.sign(largest)[:, np.newaxis]
-    return signed
 
 
 def _two_columns(places: Floats) -> Floats:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,15 @@ class Rule:
     kind: Literal["at_least", "at_most", "one_of"]
     threshold: float | None = None
     codes: tuple[Code, ...] = ()
+
+    @classmethod
+    def stated(cls, factor: Factor) -> Self:
+        """The rule of a factor that gives its own codes or threshold."""
+        if factor.one_of:
+            return cls("one_of", codes=factor.one_of)
+        if factor.at_least is not None:
+            return cls("at_least", factor.at_least)
+        return cls("at_most", factor.at_most)
 
     def __str__(self) -> str:
         if self.threshold is None:
@@ -239,11 +248,7 @@ def _settle(factor: Factor, values: pl.Series, weights: pl.Series | None) -> Rul
     if factor.risky:
         threshold = find_threshold(values, factor.risky, factor.share, weights)
         return Rule("at_least" if factor.risky == "high" else "at_most", threshold)
-    if factor.one_of:
-        return Rule("one_of", codes=factor.one_of)
-    if factor.at_least is not None:
-        return Rule("at_least", factor.at_least)
-    return Rule("at_most", factor.at_most)
+    return Rule.stated(factor)
 
 
 def _require_both_states(at_risk: pl.Series, rule: Rule, values: pl.Series, column: str) -> None:

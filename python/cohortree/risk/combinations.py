@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from cohortree.cluster.arrays import Floats
+from cohortree.cluster.statistics import SPARSE_BELOW
 from cohortree.evidence.design import critical_value, weighted_means
 from cohortree.notices import note
 from cohortree.risk.coding import Cohort
 from cohortree.risk.description import count_factors
 from cohortree.risk.sets import FactorSet, SetCounter, describe_sets, holders
-from cohortree.risk.statistics import SPARSE_BELOW, with_interval
+from cohortree.risk.statistics import with_interval
 from cohortree.runtime import report_progress
 
 MOST_FACTORS_FOR_TRIPLES = 40

@@ -14,6 +14,7 @@ from cohortree.cluster.metrics import parse_metric
 from cohortree.errors import InputError, count
 from cohortree.evidence.procedure import Procedure
 from cohortree.partition import Partition
+from cohortree.partition.methods import PARTITIONS
 from cohortree.risk.plan import Clustering
 
 Fit = Tree | tuple[Partition, ...]
@@ -36,7 +37,7 @@ def cluster_rows(
     if settings.is_tree:
         return linkage(rows, settings.method, beta=settings.beta, **options)
     _require_patterns(settings, pl.DataFrame(rows, orient="row").n_unique())
-    return tuple(getattr(partition, settings.method)(rows, k, **options) for k in settings.cuts)
+    return tuple(PARTITIONS[settings.method](rows, k, **options) for k in settings.cuts)
 
 
 def cut_fit(settings: Clustering, fit: Fit) -> pl.DataFrame:

@@ -21,7 +21,7 @@ from cohortree.partition import Model
 from cohortree.risk import sql
 from cohortree.risk.coding import Rule
 from cohortree.risk.loading import blaming, load_plan
-from cohortree.risk.plan import Factor, Plan
+from cohortree.risk.plan import Plan
 from cohortree.risk.sample import People, apply_missing_codes, derive_columns, select_people
 from cohortree.risk.sources import data_files, read_people
 from cohortree.risk.values import code_text, is_one_of
@@ -141,12 +141,12 @@ class StudyModel:
         for name, factor in self.plan.factors.items():
             if factor.clustered:
                 with blaming(f"factors.{name}"):
-                    at_risk = _rule(factor).at_risk(people.values[name]).fill_null(False)
+                    at_risk = Rule.stated(factor).at_risk(people.values[name]).fill_null(False)
                 if len(at_risk) >= _ENOUGH_TO_VARY and at_risk.n_unique() == 1:
                     who = "Everybody" if at_risk[0] else "Nobody"
                     notify(
-                        f"{who} is at risk for {name} ({_rule(factor)}). Are its codes and units "
-                        "as they were?"
+                        f"{who} is at risk for {name} ({Rule.stated(factor)}). Are its codes and "
+                        "units as they were?"
                     )
                 columns.append(at_risk)
         if (exposure := people.exposure) is not None:
@@ -158,14 +158,6 @@ class StudyModel:
                 )
             columns += [is_one_of(exposure, [level]) for level in self.clustered]
         return np.column_stack([column.to_numpy() for column in columns]).view(np.uint8)
-
-
-def _rule(factor: Factor) -> Rule:
-    if factor.one_of:
-        return Rule("one_of", codes=factor.one_of)
-    if factor.at_least is not None:
-        return Rule("at_least", factor.at_least)
-    return Rule("at_most", factor.at_most)
 
 
 def _fixed_plan(study: "Study") -> Plan:

@@ -21,7 +21,7 @@ from cohortree import cluster
 from cohortree.cluster.methods import flexible_beta
 from cohortree.errors import suggest
 from cohortree.evidence.checks import MOST_REPLICATES
-from cohortree.evidence.procedure import PARTITION_METHODS
+from cohortree.partition.methods import PARTITIONS
 
 MAX_FACTORS = 100
 MAX_ADJUSTERS = 20
@@ -202,7 +202,7 @@ class Clustering(Section):
     @field_validator("method")
     @classmethod
     def _known_method(cls, name: str) -> str:
-        return require_known(name, ["divisive", *cluster.METHODS, *PARTITION_METHODS], "method")
+        return require_known(name, ["divisive", *cluster.METHODS, *PARTITIONS], "method")
 
     @field_validator("metric")
     @classmethod
@@ -222,7 +222,7 @@ class Clustering(Section):
 
     @property
     def is_tree(self) -> bool:
-        return self.method not in PARTITION_METHODS
+        return self.method not in PARTITIONS
 
 
 class Survey(Section):

@@ -1,15 +1,16 @@
 """Formulas, as Polars expressions. Tests use no continuity correction."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import polars as pl
 from scipy import special
 
 from cohortree.cluster.arrays import Floats
+from cohortree.cluster.statistics import SPARSE_BELOW
 from cohortree.evidence.design import critical_value
-
-SPARSE_BELOW = 5
 
 _Values = TypeVar("_Values", pl.Expr, Floats)
 
@@ -38,27 +39,18 @@ def has_sparse_expectation(size: pl.Expr, overall: pl.Expr) -> pl.Expr:
 
 def chi2_p(chi2: pl.Expr, df: int = 1) -> pl.Expr:
     """The upper tail of the chi-square distribution."""
-    return chi2.map_batches(
-        lambda values: pl.Series(special.chdtrc(df, values.to_numpy()), nan_to_null=True),
-        return_dtype=pl.Float64,
-    )
+    return _mapped(chi2, partial(special.chdtrc, df))
 
 
 def chi2_log10_p(chi2: pl.Expr) -> pl.Expr:
     """The base-10 logarithm of p on 1 df, which stays finite where p itself rounds to 0."""
-    log_half_p = (-chi2.sqrt()).map_batches(
-        lambda values: pl.Series(special.log_ndtr(values.to_numpy()), nan_to_null=True),
-        return_dtype=pl.Float64,
-    )
+    log_half_p = _mapped(-chi2.sqrt(), special.log_ndtr)
     return (log_half_p + math.log(2)) / math.log(10)
 
 
 def rao_scott_p(statistic: pl.Expr, df: float) -> pl.Expr:
     """The upper tail of F on 1 and the design's degrees of freedom."""
-    return statistic.map_batches(
-        lambda values: pl.Series(special.fdtrc(1, df, values.to_numpy()), nan_to_null=True),
-        return_dtype=pl.Float64,
-    )
+    return _mapped(statistic, partial(special.fdtrc, 1, df))
 
 
 def with_interval(
@@ -125,3 +117,11 @@ def _ratios(
         *with_interval("prevalence_ratio", a * (c + d) / (c * (a + b)), variances[0], critical),
         *with_interval("odds_ratio", (a * d) / (b * c), variances[1], critical),
     ]
+
+
+def _mapped(column: pl.Expr, function: Callable[[Floats], Floats]) -> pl.Expr:
+    """A function of arrays as an expression, with null for NaN."""
+    return column.map_batches(
+        lambda values: pl.Series(function(values.to_numpy()), nan_to_null=True),
+        return_dtype=pl.Float64,
+    )

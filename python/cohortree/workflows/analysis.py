@@ -13,7 +13,7 @@ from cohortree.arguments import one_of
 from cohortree.cluster import styles
 from cohortree.cluster.profiles import AGREEMENT, Profile, profile
 from cohortree.cluster.recipe import Recipe
-from cohortree.cluster.rows import row_index
+from cohortree.cluster.rows import highest_cluster, row_index
 from cohortree.cluster.tree import Tree, beside
 from cohortree.errors import InputError, notify
 from cohortree.notices import silenced
@@ -79,7 +79,7 @@ class Analysis:
 
     @property
     def k(self) -> int:
-        return _count(self.labels)
+        return highest_cluster(self.labels)
 
     def membership(self) -> pl.DataFrame:
         """The cuts beside the input's rows, or else beside the names of what was clustered."""
@@ -230,13 +230,9 @@ def _cuts(tree: Tree, request: Request) -> pl.DataFrame:
     return cuts
 
 
-def _count(labels: pl.Series) -> int:
-    return int(labels.drop_nulls().to_numpy().max())
-
-
 def _clearance(tree: Tree, cut: pl.Series, request: Request) -> float:
     """The share of the next merge's height by which it clears the last merge that the cut keeps."""
-    if request.height is not None or (k := _count(cut)) < 2:
+    if request.height is not None or (k := highest_cluster(cut)) < 2:
         return 0.0
     parts = tree.parts(k, None, request.min_size)
     is_in_top = isinstance(tree, DividedTree) and parts < tree.top.tree.n_leaves

@@ -3,6 +3,7 @@
 from concurrent.futures import Executor
 from typing import Any
 
+from cohortree.cluster.rows import highest_cluster
 from cohortree.errors import InputError, notify
 from cohortree.evidence.assessment import Assessment, assess, default_replicates
 from cohortree.evidence.results import MOST_CLUSTERS
@@ -29,7 +30,7 @@ def assess_analysis(
         return None
     cuts = None
     if not isinstance(result, Partition):
-        by_count = {int(cut.drop_nulls().to_numpy().max()): cut.name for cut in analysis.cuts}
+        by_count = {highest_cluster(cut): cut.name for cut in analysis.cuts}
         usable = sorted(n for n in by_count if 2 <= n <= min(result.n_distinct, MOST_CLUSTERS))
         cuts = analysis.cuts[[by_count[n] for n in sorted({*usable[: _MOST_CUTS - 1], k})]]
     min_size = analysis.request.min_size
