@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from cohortree.cluster.arrays import Floats
 from cohortree.risk.loading import PlanLike, load_plan
-from cohortree.risk.plan import Categories
+from cohortree.risk.sections import Categories
 from cohortree.risk.statistics import ordered_sum
 
 FIXED = "fixed"

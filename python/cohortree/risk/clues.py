@@ -7,7 +7,7 @@ import polars as pl
 
 from cohortree.errors import InputError
 from cohortree.io import as_numbers, numerals
-from cohortree.risk.plan import Code
+from cohortree.risk.fields import Code
 
 _NO_ANSWER = re.compile(
     r"(?i)refus|don.?t know|do not know|not sure|unknown|missing|no answer|no response|declined"

@@ -15,9 +15,11 @@ from cohortree.errors import InputError, count, listing, suggest
 from cohortree.evidence.design import Design
 from cohortree.notices import note
 from cohortree.risk.exposure import Levels, find_levels, level_indicators
+from cohortree.risk.fields import Code
 from cohortree.risk.loading import blaming
-from cohortree.risk.plan import Code, Factor, Plan
+from cohortree.risk.plan import Plan
 from cohortree.risk.sample import People, Sample
+from cohortree.risk.sections import Factor
 from cohortree.risk.survey import Sampled
 from cohortree.risk.values import code_text, is_one_of, is_quantity, parse_numbers
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from cohortree.errors import InputError, suggest
+from cohortree.risk.fields import Code
 from cohortree.risk.loading import blaming
-from cohortree.risk.plan import MAX_EXPOSURE_LEVELS, Code, Exposure
+from cohortree.risk.sections import MAX_EXPOSURE_LEVELS, Exposure
 from cohortree.risk.values import code_text, is_one_of, is_quantity
 
 

@@ -15,7 +15,7 @@ from cohortree.errors import InputError, count
 from cohortree.evidence.procedure import Procedure
 from cohortree.partition import Partition
 from cohortree.partition.methods import PARTITIONS
-from cohortree.risk.plan import Clustering
+from cohortree.risk.sections import Clustering
 
 Fit = Tree | tuple[Partition, ...]
 """A tree, or else a partition for each cut."""

@@ -10,7 +10,8 @@ from cohortree.io import LabeledTable
 from cohortree.io.names import fold
 from cohortree.notices import note
 from cohortree.risk import sql
-from cohortree.risk.plan import Code, Plan
+from cohortree.risk.fields import Code
+from cohortree.risk.plan import Plan
 from cohortree.risk.values import as_answers, blank, code_text, is_one_of
 
 _LABELS_SHOWN = 12

@@ -12,8 +12,8 @@ from cohortree.evidence.checks import Checks
 from cohortree.evidence.trial import Outcomes
 from cohortree.risk.categories import categories_by_scheme
 from cohortree.risk.coding import Cohort
-from cohortree.risk.plan import Categories, Marking
 from cohortree.risk.profiles import RATIO_DIGITS, SCORE_DIGITS
+from cohortree.risk.sections import Categories, Marking
 from cohortree.risk.statistics import chi2_against_overall
 
 

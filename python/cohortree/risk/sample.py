@@ -10,7 +10,8 @@ from cohortree.io import as_numbers, as_yes_no, match_columns
 from cohortree.notices import note
 from cohortree.risk import sql
 from cohortree.risk.loading import PlanLike, blaming, load_plan
-from cohortree.risk.plan import Factor, Plan
+from cohortree.risk.plan import Plan
+from cohortree.risk.sections import Factor
 from cohortree.risk.survey import Sampled, read_design
 from cohortree.risk.values import (
     as_answers,

@@ -15,9 +15,9 @@ from cohortree.risk.categories import scheme_name
 from cohortree.risk.coding import Cohort
 from cohortree.risk.correlations import correlate_spares
 from cohortree.risk.fitting import procedure_for
-from cohortree.risk.plan import Categories
 from cohortree.risk.replicates import Tables
 from cohortree.risk.rescoring import Scored, Scorer
+from cohortree.risk.sections import Categories
 from cohortree.runtime import report_progress, settings
 
 MIXED = "(mixed)"

@@ -16,7 +16,7 @@ from cohortree.io.paths import STDIN
 from cohortree.notices import silenced
 from cohortree.risk.clues import design_role, missing_codes
 from cohortree.risk.coding import code_factors
-from cohortree.risk.plan import Code
+from cohortree.risk.fields import Code
 from cohortree.risk.sample import apply_missing_codes, select_people
 from cohortree.risk.sources import join_tables
 from cohortree.risk.values import as_answers, finite_only, is_one_of

@@ -14,7 +14,7 @@ from cohortree.evidence.design import Design
 from cohortree.io import as_numbers
 from cohortree.notices import note
 from cohortree.risk.loading import blaming
-from cohortree.risk.plan import Survey
+from cohortree.risk.sections import Survey
 from cohortree.risk.values import code_text
 
 _CROSSED = ("a", "b", "c", "d", "prevalence_variance", "ratio_variance", "odds_variance", "chi2")

@@ -6,7 +6,7 @@ import polars as pl
 
 from cohortree.errors import InputError
 from cohortree.io import as_yes_no
-from cohortree.risk.plan import Code
+from cohortree.risk.fields import Code
 
 _LARGEST_EXACT_WHOLE = 2**53
 

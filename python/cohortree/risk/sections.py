@@ -1,0 +1,260 @@
+"""Each section of a plan: its keys, their limits, and the checks that need no other section."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    StrictBool,
+    field_validator,
+    model_validator,
+)
+
+from cohortree import cluster
+from cohortree.cluster.methods import flexible_beta
+from cohortree.evidence.checks import MOST_REPLICATES
+from cohortree.partition.methods import PARTITIONS
+from cohortree.risk.fields import (
+    Ascending,
+    Code,
+    Codes,
+    Fraction,
+    Names,
+    Number,
+    Section,
+    Text,
+    Weight,
+    Whole,
+    require_known,
+)
+
+MAX_FACTORS = 100
+MAX_ADJUSTERS = 20
+MAX_CLUSTERS = 200
+MAX_CUTS = 10
+MAX_CATEGORIES = 10
+MAX_EXPOSURE_LEVELS = 12
+MAX_SETS_REPORTED = 200
+
+# They learn a scale from the data, which 0/1 factors do not need and null data would not share.
+_SCALING_METRICS = ("seuclidean", "mahalanobis")
+
+
+class Reading(Section):
+    """What settles an ambiguous file: the options of `read`."""
+
+    separator: Annotated[Text, Field(max_length=1)] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: Text | None = None
+    header_row: Annotated[Whole, Field(ge=0)] | None = None
+    sheet: Code | None = None
+
+
+class Data(Reading):
+    """Where the people come from, and which of them are eligible."""
+
+    files: Names = ()
+    key: Text | None = None
+    keep: tuple[Text, ...] = ()
+    reading: dict[Text, Reading] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _joinable(self) -> Self:
+        if len(self.files) > 1 and self.key is None:
+            raise ValueError("several files need a 'key', the column that identifies a person.")
+        for name in self.reading:
+            require_known(name, self.files, "file")
+        return self
+
+    def options_for(self, file: str) -> Any:
+        """The reader's options: those for all files, and over them the file's own."""
+        own = self.reading.get(file, Reading()).model_dump(exclude_none=True)
+        return self.model_dump(include=set(Reading.model_fields), exclude_none=True) | own
+
+
+class Exposure(Section):
+    """The grouping whose spread over the clusters is described. It is never scored."""
+
+    column: Text
+    label: Text | None = None
+    levels: Codes | None = None
+    reference: Code | None = None
+    focus: Code | None = None
+    cluster_on: Codes = ()
+    weight: Weight = 1.0
+
+    @property
+    def title(self) -> str:
+        return self.label or self.column
+
+
+class Factor(Section):
+    """A risk factor: one rule that codes a column as at risk or not."""
+
+    column: Text | None = None
+    label: Text | None = None
+    risky: Literal["high", "low"] | None = None
+    share: Fraction = 0.2
+    at_least: Number | None = None
+    at_most: Number | None = None
+    one_of: Annotated[Codes, Field(min_length=1)] | None = None
+    scored: StrictBool = True
+    clustered: StrictBool = True
+    weight: Weight = 1.0
+    if_missing: Literal["exclude", "not_at_risk"] = "exclude"
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        rules = ("risky", "at_least", "at_most", "one_of")
+        given = [rule for rule in rules if getattr(self, rule) is not None]
+        if len(given) != 1:
+            found = " and ".join(given) or "none"
+            raise ValueError(f"give exactly one rule of {', '.join(rules)}; found {found}.")
+        if "share" in self.model_fields_set and self.risky is None:
+            raise ValueError(f"'share' goes with 'risky', not with {given[0]!r}.")
+        return self
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the column is a quantity, so that its mean and correlations make sense."""
+        return self.one_of is None
+
+
+class Spare(Factor):
+    """A factor that the study does not use, and those that it replaces in turn."""
+
+    replaces: Annotated[Names, Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _only_a_rule(self) -> Self:
+        for key in sorted(self.model_fields_set & {"scored", "clustered", "weight", "if_missing"}):
+            raise ValueError(f"{key!r} is not for a spare factor, which takes another's place.")
+        return self
+
+
+class Clustering(Section):
+    """How the tree is built and where it is cut."""
+
+    method: Text = "divisive"
+    metric: Text = "mean_euclidean"
+    cuts: Annotated[
+        tuple[Annotated[Whole, Field(ge=2, le=MAX_CLUSTERS)], ...],
+        Field(min_length=1, max_length=MAX_CUTS),
+        Ascending,
+    ] = (3, 6, 12, 24, 36)
+    min_size: Annotated[Whole, Field(ge=1, lt=2**32)] | None = None
+    beta: Number | None = None
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+
+    @field_validator("method")
+    @classmethod
+    def _known_method(cls, name: str) -> str:
+        return require_known(name, ["divisive", *cluster.METHODS, *PARTITIONS], "method")
+
+    @field_validator("metric")
+    @classmethod
+    def _known_metric(cls, name: str) -> str:
+        if name in _SCALING_METRICS:
+            raise ValueError(f"{name!r} rescales the factors. Give each a 'weight' instead.")
+        return require_known(name, cluster.METRICS, "metric")
+
+    @model_validator(mode="after")
+    def _fits_the_method(self) -> Self:
+        flexible_beta(self.method, self.beta)
+        if self.min_size and not self.is_tree:
+            raise ValueError(f"'min_size' is for the methods that build a tree, not {self.method}.")
+        if self.method == "twostep" and "metric" in self.model_fields_set:
+            raise ValueError("twostep has a distance of its own; remove 'metric'.")
+        return self
+
+    @property
+    def is_tree(self) -> bool:
+        return self.method not in PARTITIONS
+
+
+class Survey(Section):
+    """How the sample was drawn."""
+
+    weight: Text | None = None
+    stratum: Text | None = None
+    psu: Text | None = None
+    lone_psu: Literal["center", "certainty", "error"] = "center"
+    if_no_weight: Literal["keep", "exclude"] = "keep"
+    weighted_thresholds: StrictBool = False
+    weighted_clustering: StrictBool = False
+
+    @model_validator(mode="after")
+    def _describes_something(self) -> Self:
+        if not self.columns:
+            raise ValueError("name at least one column: 'weight', 'stratum' or 'psu'.")
+        if self.weighted_clustering and self.if_no_weight != "exclude":
+            raise ValueError('weighted_clustering needs if_no_weight = "exclude".')
+        return self
+
+    @property
+    def columns(self) -> dict[str, str]:
+        named = {"weight": self.weight, "stratum": self.stratum, "psu": self.psu}
+        return {key: column for key, column in named.items() if column}
+
+
+class Checking(Section):
+    """How often the study is run again on each null and on resamples."""
+
+    replicates: Annotated[Whole, Field(ge=0, le=MOST_REPLICATES)] | None = None
+
+
+class Sensitivity(Section):
+    """Which changes to the factors are tried, and where their results are compared."""
+
+    spares: Annotated[dict[Text, Spare], Field(max_length=MAX_FACTORS)] = Field(
+        default_factory=dict
+    )
+    leave_out: StrictBool = True
+    k: Whole | None = None
+    categories: Annotated[Whole, Field(ge=2, le=MAX_CATEGORIES)] = 2
+
+
+class Stratified(Section):
+    """A clustering of its own for each exposure level."""
+
+    k: Annotated[Whole, Field(ge=2, le=MAX_CLUSTERS)] = 3
+
+
+class Correlations(Section):
+    """When two factors count as near substitutes."""
+
+    flag_at: Annotated[Number, Field(gt=0, le=1)] = 0.7
+
+
+class Marking(Section):
+    """When a cluster's prevalence counts as different from everybody's."""
+
+    level: Fraction = 0.005
+    least_ratio: Annotated[Number, Field(ge=1)] = 1.0
+
+
+class Categories(Section):
+    """How clusters are grouped into risk categories."""
+
+    counts: Annotated[tuple[Annotated[Whole, Field(ge=2, le=MAX_CATEGORIES)], ...], Ascending] = (
+        2,
+        3,
+        6,
+    )
+    score_cuts: Annotated[
+        tuple[Annotated[Number, Field(gt=0)], ...], Field(max_length=MAX_CATEGORIES - 1), Ascending
+    ] = ()
+    k: Whole | None = None
+
+
+class Contrasts(Section):
+    """Which sets of factors are compared between exposure levels, beyond singles and pairs."""
+
+    sets: Annotated[
+        tuple[Annotated[Names, Field(min_length=2)], ...], Field(max_length=MAX_SETS_REPORTED)
+    ] = ()
+    top: Annotated[Whole, Field(ge=0, le=MAX_SETS_REPORTED)] = 10
+    top_sizes: Annotated[tuple[Annotated[Whole, Field(ge=3, le=MAX_FACTORS)], ...], Ascending] = (
+        3,
+    )
+    adjust_for: Annotated[Names, Field(max_length=MAX_ADJUSTERS)] = ()
+    confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
