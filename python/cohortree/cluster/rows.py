@@ -11,6 +11,7 @@ from cohortree.cluster.arrays import Floats, Mask, Places, Values
 from cohortree.cluster.columns import by_column
 from cohortree.cluster.tables import Table, spell, vector
 from cohortree.errors import InputError, count, notify
+from cohortree.io.names import distinct_names
 
 MISSING = ("drop", "error", "pairwise")
 _REASONS_SHOWN = 8
@@ -119,3 +120,13 @@ def _weights(table: Table, name: str, each: str) -> Floats:
 def highest_cluster(labels: pl.Series) -> int:
     """A cut's number of clusters, not counting the residual group."""
     return int(labels.drop_nulls().to_numpy().max())
+
+
+def beside(frame: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """The table with the labels after it, under names that it does not use yet."""
+    if labels.width and frame.height != labels.height:
+        raise InputError(
+            f"The table has {count(frame.height, 'row')}, but {labels.height:,} were clustered."
+        )
+    free = distinct_names(frame.columns + labels.columns)[frame.width :]
+    return frame.hstack([cut.alias(name) for cut, name in zip(labels, free, strict=True)])

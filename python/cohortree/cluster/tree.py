@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
 
 import numpy as np
@@ -19,11 +19,10 @@ from cohortree.cluster.measuring import Distances
 from cohortree.cluster.methods import METHODS
 from cohortree.cluster.pairs import condensed_distances
 from cohortree.cluster.recipe import Recipe
-from cohortree.cluster.rows import in_place, names_of_rows, row_index
+from cohortree.cluster.rows import beside, in_place, names_of_rows, row_index
 from cohortree.cluster.tables import FrameTable, as_table
 from cohortree.errors import InputError, TooLargeError, count
 from cohortree.io import as_frame
-from cohortree.io.names import distinct_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -86,14 +85,9 @@ class Tree(Dendrogram):
         return f"<Tree of {leaves}: {', '.join(choices)}>"
 
     def _repr_html_(self) -> str:
-        from cohortree.report import axes
-        from cohortree.report.cluster.dendrogram import ROOM, dendrogram_size, draw_dendrogram
-        from cohortree.report.cluster.view import tree_view
-        from cohortree.report.notebook import Picture, card
+        from cohortree.report.cluster import plots
 
-        view = tree_view(self, room=ROOM["vertical"])
-        draw, size = partial(draw_dendrogram, view, "vertical"), dendrogram_size(view, "vertical")
-        return card(self, Picture(axes.svg(draw, "dendrogram", size), "Dendrogram"))
+        return plots.notebook_card(self)
 
     @property
     def recipe(self) -> Recipe | None:
@@ -335,14 +329,9 @@ class Tree(Dendrogram):
                 labels fit, and otherwise 40.
             ax: The matplotlib axes to draw on. Default: a new figure's.
         """
-        from cohortree.report import axes
-        from cohortree.report.cluster.dendrogram import ROOM, dendrogram_size, draw_dendrogram
-        from cohortree.report.cluster.view import tree_view
+        from cohortree.report.cluster import plots
 
-        orientation = one_of(orientation, "orientation", ROOM)
-        view = tree_view(self, k, height, min_size, style, max_leaves, room=ROOM[orientation])
-        size = dendrogram_size(view, orientation)
-        return axes.plot(partial(draw_dendrogram, view, orientation), ax, size)
+        return plots.plot_dendrogram(self, k, height, min_size, style, orientation, max_leaves, ax)
 
     def plot_icicle(
         self,
@@ -355,13 +344,9 @@ class Tree(Dendrogram):
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw who is with whom at each number of clusters. The options are those of `plot`."""
-        from cohortree.report import axes
-        from cohortree.report.cluster.dendrogram import ROOM, dendrogram_size
-        from cohortree.report.cluster.icicle import draw_icicle
-        from cohortree.report.cluster.view import tree_view
+        from cohortree.report.cluster import plots
 
-        view = tree_view(self, k, height, min_size, style, max_leaves, room=ROOM["vertical"])
-        return axes.plot(partial(draw_icicle, view), ax, dendrogram_size(view, "vertical"))
+        return plots.plot_icicle(self, k, height, min_size, style, max_leaves, ax)
 
     def plot_heat_map(
         self,
@@ -377,15 +362,9 @@ class Tree(Dendrogram):
 
         `cluster_columns=False` keeps the columns in their order. The rest is as for `plot`.
         """
-        from cohortree.report import axes
-        from cohortree.report.cluster.heat_map import ROOM, draw_heat_map, heat_map_size
-        from cohortree.report.cluster.view import tree_view
+        from cohortree.report.cluster import plots
 
-        if not isinstance(self.source, Features):
-            raise InputError("A heat map shows a table's values, but this tree came from a matrix.")
-        view = tree_view(self, k, height, min_size, style, room=ROOM)
-        draw = partial(draw_heat_map, view, self.source.unchanged(), cluster_columns)
-        return axes.plot(draw, ax, heat_map_size(view))
+        return plots.plot_heat_map(self, k, height, min_size, style, cluster_columns, ax)
 
     def _condensed(self) -> Floats:
         if isinstance(self.source, Distances):
@@ -397,13 +376,3 @@ class Tree(Dendrogram):
 
     def _in_place(self, by_leaf: NDArray[Any]) -> pl.Series:
         return in_place(by_leaf, self.used)
-
-
-def beside(frame: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    """The table with the labels after it, under names that it does not use yet."""
-    if labels.width and frame.height != labels.height:
-        raise InputError(
-            f"The table has {count(frame.height, 'row')}, but {labels.height:,} were clustered."
-        )
-    free = distinct_names(frame.columns + labels.columns)[frame.width :]
-    return frame.hstack([cut.alias(name) for cut, name in zip(labels, free, strict=True)])

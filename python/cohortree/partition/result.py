@@ -13,9 +13,8 @@ from cohortree.cluster.arrays import Floats, Indexes, Mask, ReadOnlyArrays
 from cohortree.cluster.features import Features
 from cohortree.cluster.measuring import Distances
 from cohortree.cluster.recipe import Recipe
-from cohortree.cluster.rows import in_place
+from cohortree.cluster.rows import beside, in_place
 from cohortree.cluster.statistics import f_tail
-from cohortree.cluster.tree import beside
 from cohortree.errors import InputError, count
 from cohortree.io.paths import PathLike
 from cohortree.partition.model import Model, Rule, Variable, require_predictable

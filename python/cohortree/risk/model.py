@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from cohortree import saving
 from cohortree.cluster import Tree
 from cohortree.cluster.arrays import Values
-from cohortree.cluster.tree import beside
+from cohortree.cluster.rows import beside
 from cohortree.errors import InputError, count, notify
 from cohortree.io.names import listed
 from cohortree.io.paths import PathLike, as_path

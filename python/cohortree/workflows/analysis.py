@@ -13,8 +13,8 @@ from cohortree.arguments import one_of
 from cohortree.cluster import styles
 from cohortree.cluster.profiles import AGREEMENT, Profile, profile
 from cohortree.cluster.recipe import Recipe
-from cohortree.cluster.rows import highest_cluster, row_index
-from cohortree.cluster.tree import Tree, beside
+from cohortree.cluster.rows import beside, highest_cluster, row_index
+from cohortree.cluster.tree import Tree
 from cohortree.errors import InputError, notify
 from cohortree.notices import silenced
 from cohortree.partition import Choice, DividedTree, Model, Partition, choose_k

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from cohortree.cluster.tree import beside
+from cohortree.cluster.rows import beside
 from cohortree.errors import InputError
 from cohortree.io import LabeledTable
 from cohortree.partition import Model
