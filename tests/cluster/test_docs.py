@@ -1,5 +1,4 @@
 import re
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -19,31 +18,10 @@ def page(name):
     return (Path(__file__).parents[2] / "docs" / name).read_text(encoding="utf-8")
 
 
-def examples(name, language):
-    return "".join(re.findall(f"```{language}\n(.*?)```", page(name), re.DOTALL))
-
-
-@pytest.fixture(autouse=True)
-def towns(tmp_path, monkeypatch):
+def test_every_table_of_the_command_is_documented(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    income, rate, coast = np.random.default_rng(0).random((3, 30))
-    frame = pl.DataFrame({"income": income, "rate": rate, "coast": coast > 0.5})
-    frame.insert_column(0, pl.Series("town", [f"Town {n}" for n in range(30)]))
-    frame.write_csv("towns.csv")
-    yield
-    pyplot.close("all")
-
-
-@pytest.mark.parametrize("name", ["clustering.md", "measures.md"])
-def test_the_python_examples_run(name):
-    names = {}
-    exec(examples(name, "python"), names)
-    assert names["tree"].n_leaves == 30
-
-
-def test_the_commands_run():
-    for command in examples("clustering.md", "sh").splitlines():
-        assert CliRunner().invoke(app, shlex.split(command)[1:]).exit_code == 0, command
+    for command in ("example towns", "cluster towns.csv --k 3 --replicates 5 --out results"):
+        assert CliRunner().invoke(app, command).exit_code == 0
     for file in Path("results").glob("*.csv"):
         assert f"`{file.name}`" in page("clustering.md")
 
@@ -60,6 +38,7 @@ def test_every_translation_runs():
     assert len(calls) > 30
     for call in calls:
         eval(call, names)
+    pyplot.close("all")
 
 
 def test_every_choice_is_documented():

@@ -2,6 +2,7 @@ import re
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import cohortree as ct
@@ -21,26 +22,13 @@ def example_files(tmp_path_factory):
     examples.towns().write_csv(folder / "towns.csv")
     examples.incidence().write_csv(folder / "incidence.csv")
     write_survey(folder / "demo", people=500)
+    people = pl.DataFrame({"id": [1, 2], "bmi": [21.5, 30.25]})
+    ct.write(people, folder / "survey.sav")
+    people.write_csv(folder / "export.csv", separator=";", decimal_comma=True)
     return folder
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        p
-        for p in PAGES
-        if p.split("/")[0]
-        in (
-            "tutorials",
-            "commands.md",
-            "choosing.md",
-            "models.md",
-            "partitions.md",
-            "ecosystem.md",
-            "engine.md",
-        )
-    ],
-)
+@pytest.mark.parametrize("page", ["../README.md", *PAGES])
 def test_the_examples_run_and_print_what_the_page_shows(page, example_files, tmp_path, monkeypatch):
     if not page.startswith("tutorials/"):
         shutil.copytree(example_files, tmp_path, dirs_exist_ok=True)
@@ -66,6 +54,11 @@ def test_the_api_reference_has_every_public_name():
     for module in (ct, ct.scipy, cohortree.sklearn):
         names = {f"{module.__name__}.{name}" for name in module.__all__ if name != "__version__"}
         assert names - listed == set()
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"]\(docs/([^)#]+\.md)", readme)) == set(PAGES)
 
 
 def test_the_citation_has_this_version():

@@ -1,6 +1,7 @@
 """All that it takes to give new rows their clusters, as plain data."""
 
 from bisect import bisect, insort
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -141,11 +142,17 @@ class Model:
         return places, distances
 
     def _nearest_reference(self, values: Values, used: Mask | None) -> tuple[Indexes, Floats]:
+        found, distances = np.empty(len(values), np.uint32), np.empty(len(values))
+        for some, block in self.distance_blocks(values, used):
+            found[some], distances[some] = block.argmin(axis=1), block.min(axis=1)
+        return found, distances
+
+    def distance_blocks(self, values: Values, used: Mask | None) -> Iterator[tuple[slice, Floats]]:
+        """Runs of prepared rows, each with its distances to all the references."""
         recipe = self.recipe
         weights = None if recipe.column_weights is None else np.array(recipe.column_weights)
         table = Features(values, recipe, None, weights, used, None, False, {}, 0)
         checks.refuse_undefined_rows(values, recipe.metric, table.describe)
-        found, distances = np.empty(len(values), np.uint32), np.empty(len(values))
         step = max(64, _CELLS_AT_ONCE // len(self.references))
         for start in range(0, len(values), step):
             some, job = slice(start, start + step), runtime.job(_STAGE)
@@ -156,8 +163,9 @@ class Model:
                     f"There is no {recipe.metric} distance from "
                     f"{table.describe(start + error.args[0])} to one of the clusters."
                 ) from None
-            found[some], distances[some] = block.argmin(axis=1), block.min(axis=1)
-        return found, distances / recipe.metric.divisor(table.width)
+            if (divisor := recipe.metric.divisor(table.width)) != 1:
+                block /= divisor
+            yield some, block
 
 
 def require_predictable(source: object) -> Features:

@@ -10,10 +10,8 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from cohortree import _core, runtime
 from cohortree.cluster import Distances
 from cohortree.cluster.arrays import Floats
-from cohortree.cluster.features import Features
 from cohortree.cluster.tables import as_table
 from cohortree.errors import InputError
 from cohortree.partition import Partition, kmeans, kmedians, kmedoids
@@ -41,18 +39,9 @@ class _CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
 
     def _to_centers(self, rows: Any) -> Floats:
         assert self.model_
-        recipe, centers = self.model_.recipe, self.model_.references
+        recipe = self.model_.recipe
         values = np.ascontiguousarray(recipe.apply(by_name(as_table(rows), recipe)))
-        table = Features(values, recipe, None, None, None, None, False, {}, 0)
-        try:
-            job = runtime.job("Measuring distances")
-            distances = _core.cross_distances(job, values, centers, table.measure())
-        except _core.UndefinedDistanceError as error:
-            row = table.describe(error.args[0])
-            raise InputError(
-                f"There is no {self.metric} distance from {row} to a center."
-            ) from None
-        return distances / recipe.metric.divisor(table.width)
+        return np.vstack([block for _, block in self.model_.distance_blocks(values, None)])
 
     def _partition(self, data: object, k: int, options: dict[str, Any]) -> Partition:
         raise NotImplementedError
