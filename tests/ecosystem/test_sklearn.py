@@ -144,3 +144,17 @@ def test_too_few_distinct_rows_give_fewer_clusters_and_a_warning():
 def test_distances_given_as_rows_raise_a_notice():
     with pytest.warns(ct.CohortreeWarning, match="precomputed"):
         AgglomerativeClustering().fit(cdist(X, X))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (KMeans(2.5), "n_clusters must be"),
+        (KMeans(n_init=0), "n_init must be"),
+        (AgglomerativeClustering(metric="manhattan"), "Use linkage='average'.$"),
+        (KMedoids(metric=cdist), "with metric='precomputed'"),
+    ],
+)
+def test_an_error_names_the_estimators_own_argument(estimator, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(X)

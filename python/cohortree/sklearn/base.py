@@ -1,5 +1,6 @@
 """What the estimators share: scikit-learn's input, seeds and labels, in cohortree's terms."""
 
+import re
 from numbers import Integral
 from typing import Any, Self
 
@@ -47,8 +48,9 @@ class Clusterer(ClusterMixin, BaseEstimator):
             raise InputError(f"n_samples={count} should be >= n_clusters={self.n_clusters}.")
         options: dict[str, Any] = {"weights": row_weights(sample_weight, count)}
         options["seed"] = self._seed()
+        data = rows
         if self.metric == PRECOMPUTED:
-            labels = self._cluster(Distances.from_square(rows), options)
+            data = Distances.from_square(rows)
         else:
             # Choosing and scaling the columns are steps of the user's pipeline.
             options |= {"metric": self.metric, "scale": "none", "as_rows": True}
@@ -56,7 +58,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
                 options["columns"] = rows.names
             else:
                 _notify_if_distances(rows)
-            labels = self._cluster(rows, options)
+        try:
+            labels = self._cluster(data, options)
+        except InputError as error:
+            raise InputError(_reworded(str(error))) from None
         self.labels_ = _from_zero(labels)
         if labels.has_nulls():
             self.labels_ = np.where(self.labels_ < 0, self._assign(rows), self.labels_)
@@ -125,6 +130,13 @@ def row_weights(given: Any, count: int) -> Floats | None:
     if not weights.any():
         raise InputError("sample_weight must hold a weight above zero.")
     return weights
+
+
+def _reworded(message: str) -> str:
+    """An error of cohortree's functions, in the estimators' names for their arguments."""
+    message = re.sub(r"^starts\b|`starts`", "n_init", message)
+    message = re.sub(r"Use method='average', or go ahead .*", "Use linkage='average'.", message)
+    return message.replace("as Distances.from_square(matrix)", "with metric='precomputed'")
 
 
 def _notify_if_distances(rows: Floats) -> None:
