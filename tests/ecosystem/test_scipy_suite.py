@@ -8,8 +8,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+import scipy
+from numpy.lib import NumpyVersion
 
-MODULES = ["scipy.spatial.tests.test_distance", "scipy.cluster.tests.test_hierarchy"]
+MOVED = NumpyVersion(scipy.__version__) >= "1.18.0"
+MODULES = [
+    "scipy.spatial.tests.test_distance",
+    f"scipy.cluster{'.hierarchy' if MOVED else ''}.tests.test_hierarchy",
+]
 # Its rows repeat, and it expects one of several valid orders of the leaves.
 DECIDED_BY_TIES = {"TestDendrogram::test_dendrogram_leaf_colors_zero_dist[numpy]"}
 
