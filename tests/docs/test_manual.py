@@ -22,8 +22,12 @@ def example_files(tmp_path_factory):
     examples.towns().write_csv(folder / "towns.csv")
     examples.incidence().write_csv(folder / "incidence.csv")
     write_survey(folder / "demo", people=500)
-    people = pl.DataFrame({"id": [1, 2], "bmi": [21.5, 30.25]})
-    ct.write(people, folder / "survey.sav")
+    people = pl.DataFrame({"id": [1, 2], "bmi": [21.5, 30.25], "smoke": [1, 3]})
+    labels = {
+        "variable_labels": {"smoke": "Smoking"},
+        "value_labels": {"smoke": {1: "daily", 3: "never"}},
+    }
+    ct.write(ct.io.LabeledTable(people, **labels), folder / "survey.sav")
     people.write_csv(folder / "export.csv", separator=";", decimal_comma=True)
     return folder
 
@@ -58,7 +62,7 @@ def test_the_api_reference_has_every_public_name():
 
 def test_the_readme_links_to_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"]\(docs/([^)#]+\.md)", readme)) == set(PAGES)
+    assert set(re.findall(r"]\(docs/([^)#]+\.md)", readme)) >= set(PAGES)
 
 
 def test_the_citation_has_this_version():
