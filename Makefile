@@ -37,8 +37,10 @@ test-oldest: $(VENV)/.ready
 	uv pip install --quiet --python $(SCRATCH) --group test
 	$(SCRATCH)/bin/pytest
 
+# A source distribution's files all bear one old date, so Cargo would not see that they changed.
 test-install: $(VENV)/.ready
 	rm -rf dist
+	cargo clean --release --package cohortree-core --package cohortree-bindings
 	maturin build --release --sdist --out dist
 	$(PYTHON) -m venv --clear $(SCRATCH)
 	$(SCRATCH)/bin/pip install --quiet dist/*.whl
