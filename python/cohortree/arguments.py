@@ -94,10 +94,10 @@ class Vocabulary:
         self._spellings = {
             alias: name for name, others in aliases.items() for alias in (name, *others.split())
         }
-        self._meanings = {_letters(alias): name for alias, name in self._spellings.items()}
+        self._meanings = {letters_of(alias): name for alias, name in self._spellings.items()}
 
     def __getitem__(self, value: object) -> str:
-        letters = _letters(str(value))
+        letters = letters_of(str(value))
         if letters in self._clashes:
             raise InputError(f"Cannot use the {self._noun} {value!r}: {self._clashes[letters]}.")
         if letters in self._meanings:
@@ -106,5 +106,6 @@ class Vocabulary:
         raise InputError(f"There is no {self._noun} {value!r}.{hint}")
 
 
-def _letters(name: str) -> str:
+def letters_of(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
     return "".join(filter(str.isalnum, name.lower()))

@@ -63,3 +63,10 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 def listing(items: Sequence[str], conjunction: str = "and") -> str:
     """The items as in prose: "a, b and c"."""
     return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def joined(names: Sequence[str], most: int = 30, total: int | None = None) -> str:
+    """The first names, and how many more there are: of `total`, if not all are given."""
+    hidden = (len(names) if total is None else total) - most
+    separator = "; " if any("," in name for name in names[:most]) else ", "
+    return separator.join(names[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")

@@ -26,8 +26,6 @@ from cohortree.io import (
 )
 from cohortree.io.values import with_nulls
 
-_EXACT_INTEGERS = 2**53
-
 
 class Categories(NamedTuple):
     """A column's distinct values as text, and each row's place among them (-1 if missing)."""
@@ -230,7 +228,7 @@ def engine_ready(array: NDArray[Any]) -> Values:
         least, most = int(array.min()), int(array.max())
         if least >= 0 and most <= 255:
             array = array.astype(np.uint8)
-        elif max(-least, most) > _EXACT_INTEGERS:
+        elif max(-least, most) > numerals.LARGEST_EXACT_WHOLE:
             notify("Whole numbers past 2^53 were rounded to the nearest floating-point number.")
     native = array.dtype in (np.float64, np.float32, np.uint8)
     if native and array.flags.c_contiguous and array.flags.aligned:

@@ -1,6 +1,5 @@
 """A folder of results that changes only when a run has written all of them."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -10,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cohortree.errors import FileError
-from cohortree.io.paths import PathLike, as_path, file_errors, flush, staged
+from cohortree.io.paths import PathLike, as_path, checksum_of, file_errors, flush, staged
 
 # Lists what earlier runs wrote, with checksums: nothing else is ever replaced or removed.
 MANIFEST = ".cohortree.json"
@@ -55,7 +54,7 @@ def _publish(work: Path, folder: Path, inputs: list[Path]) -> None:
         raise FileError(f"Cannot write to {folder}: another run is writing there.")
     staging = work / "new"
     names = sorted(f.relative_to(staging).as_posix() for f in staging.rglob("*") if f.is_file())
-    new = {(name, _checksum(staging / name)) for name in names}
+    new = {(name, checksum_of(staging / name)) for name in names}
     earlier = _earlier_results(folder)
     inputs = [file for file in inputs if file.exists()]
     kept = {entry for entry in earlier if _is_among(folder / entry[0], inputs)}
@@ -93,7 +92,7 @@ def _earlier_results(folder: Path) -> _Checksums:
         if (file := root / name).is_file()
         and file.resolve() == file
         and file.is_relative_to(root)
-        and _checksum(file) == checksum
+        and checksum_of(file) == checksum
     }
 
 
@@ -109,11 +108,6 @@ def _require_free(target: Path, inputs: list[Path]) -> None:
 
 def _is_among(file: Path, others: list[Path]) -> bool:
     return file.exists() and any(file.samefile(other) for other in others)
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _write_manifest(entries: _Checksums, work: Path, folder: Path) -> None:

@@ -6,7 +6,9 @@ import polars as pl
 
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUP_GAPS = " \u00a0\u202f\u2009'’"
-_LARGEST_EXACT_FLOAT = 2**53
+
+LARGEST_EXACT_WHOLE = 2**53
+"""Up to here, a float holds every whole number."""
 
 
 def _pattern(mark: str) -> str:
@@ -61,5 +63,5 @@ def narrowed(column: pl.Series) -> pl.Series:
     # The first few values settle most columns at no cost.
     if column.dtype != pl.Float64 or any(value and value % 1 for value in column.head(20)):
         return column
-    whole = (column == column.floor()) & (column.abs() < _LARGEST_EXACT_FLOAT)
+    whole = (column == column.floor()) & (column.abs() < LARGEST_EXACT_WHOLE)
     return column.cast(pl.Int64) if whole.all() else column

@@ -1,5 +1,6 @@
 """Paths as users give them, and the system's errors as ours."""
 
+import hashlib
 import os
 import re
 import tempfile
@@ -65,3 +66,8 @@ def replacing(target: Path) -> Iterator[Path]:
         yield draft
         flush(draft)
         draft.replace(target)
+
+
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

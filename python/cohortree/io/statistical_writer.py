@@ -10,10 +10,10 @@ import polars as pl
 import pyreadstat
 
 from cohortree.errors import FileError, notify
+from cohortree.io import numerals
 from cohortree.io.labels import Code, LabeledTable
 from cohortree.io.names import listed
 
-_LARGEST_EXACT_WHOLE = 2**53
 _LARGEST_STATA_CODE = 2_147_483_620
 
 
@@ -116,7 +116,7 @@ def _is_stata_code(code: Code) -> bool:
 def _storable(column: pl.Series) -> pl.Series:
     if column.dtype.is_integer() or column.dtype in (pl.Boolean, pl.Null):
         sizes = column.cast(pl.Float64).abs()
-        if (sizes >= _LARGEST_EXACT_WHOLE).any():
+        if (sizes >= numerals.LARGEST_EXACT_WHOLE).any():
             return column.cast(pl.String)
         return column.cast(pl.Int64 if (sizes > _LARGEST_STATA_CODE).any() else pl.Int32)
     if column.dtype.is_numeric():

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from cohortree.errors import count
+from cohortree.errors import count, joined
 from cohortree.report.blocks import Aside, Block, Paragraph, Section, Table
-from cohortree.report.cluster.sentences import joined, method_name
+from cohortree.report.cluster.sentences import method_name
 from cohortree.report.cluster.summary import Summary
 from cohortree.report.wording import cluster_name, percent
 from cohortree.workflows.assigning import Assignment

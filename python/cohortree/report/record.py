@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cohortree import __version__
-from cohortree.io.paths import file_errors
+from cohortree.io.paths import checksum_of, file_errors
 from cohortree.io.pipes import piped
 
 RECORD = "run.json"
@@ -58,10 +58,7 @@ def _checksum(path: Path) -> str | None:
     with file_errors("read", path):
         if (data := piped(path)) is not None:
             return hashlib.sha256(data).hexdigest()
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return checksum_of(path) if path.is_file() else None
 
 
 def _plain(value: object) -> Any:

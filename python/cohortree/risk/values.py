@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from cohortree.errors import InputError
-from cohortree.io import as_yes_no
+from cohortree.io import as_yes_no, numerals
 from cohortree.risk.fields import Code
-
-_LARGEST_EXACT_WHOLE = 2**53
 
 
 def is_quantity(values: pl.Series) -> bool:
@@ -38,7 +36,7 @@ def blank(values: pl.Series, where: pl.Series) -> pl.Series:
 def whole_if_possible(values: pl.Series) -> pl.Series:
     """Whole numbers stored as floats, as SAS stores all numbers, turned back into integers."""
     if values.dtype.is_float():
-        is_whole = (values == values.floor()) & (values.abs() <= _LARGEST_EXACT_WHOLE)
+        is_whole = (values == values.floor()) & (values.abs() <= numerals.LARGEST_EXACT_WHOLE)
         if is_whole.all():
             return values.cast(pl.Int64)
     return values

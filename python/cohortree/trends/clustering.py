@@ -79,7 +79,7 @@ def cluster_trends(
 
     clusters = partitions.runs.of(chosen)
     final = fit_tables(observe(clusters.rates(checked), checked), checked, executor, dataset)
-    quick = replace(checked, intervals="parametric", ranges=())
+    quick = checked.quick()
     alone = fit_tables(observe(clusters.singles().rates(quick), quick), quick, executor, None)
     tables = {
         "cohorts": partitions.cohorts(chosen),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cohortree.errors import InputError, count
+from cohortree.errors import InputError, count, joined
 from cohortree.io.values import as_years
 from cohortree.trends.ages import parse_age
 from cohortree.trends.columns import Columns
@@ -86,9 +86,7 @@ def year(x: float) -> str:
 
 def some(names: Sequence[str], total: int | None = None) -> str:
     """The first few of a list, for a message."""
-    hidden = (len(names) if total is None else total) - _NAMED
-    separator = "; " if any("," in name for name in names[:_NAMED]) else ", "
-    return separator.join(names[:_NAMED]) + (f" and {hidden:,} more" if hidden > 0 else "")
+    return joined(names, _NAMED, total)
 
 
 def arrange_rows(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from cohortree.arguments import letters_of
 from cohortree.errors import InputError, InputTypeError
 from cohortree.io.names import listed
 from cohortree.trends.dataset import Dataset
@@ -59,7 +60,7 @@ def choose_columns(
 
 
 def _usual_columns(dataset: Dataset) -> dict[str, str]:
-    names = {"".join(filter(str.isalnum, name.lower())): name for name in dataset.frame.columns}
+    names = {letters_of(name): name for name in dataset.frame.columns}
     found = {
         role: [names[usual] for usual in usuals.split() if usual in names]
         for role, usuals in _USUAL_NAMES.items()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypedDict
 
@@ -121,6 +121,10 @@ class Options:
     @property
     def estimated_jump(self) -> float | None:
         return self.jump if self.ratio is None else None
+
+    def quick(self) -> "Options":
+        """The same model, without resampling or further averages."""
+        return replace(self, intervals="parametric", ranges=())
 
     def _check_together(self) -> None:
         if self.max_joinpoints is not None and self.min_joinpoints > self.max_joinpoints:

@@ -1,7 +1,7 @@
 """The best partition into each number of clusters, and the choice among them."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -97,7 +97,7 @@ def choose(
 
     While two neighbors differ by less than `madwd`, the choice is made again among fewer.
     """
-    quick = replace(options, intervals="parametric", ranges=())
+    quick = options.quick()
     chosen = partitions.best(np.full(len(partitions.bic), partitions.bic.shape[1]))
     differences = np.full(partitions.bic.shape, np.nan)
     pending = chosen > 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from cohortree.arguments import number_between
+from cohortree.arguments import letters_of, number_between
 from cohortree.errors import InputError, suggest
 from cohortree.io import as_frame, as_numbers
 from cohortree.trends.ages import Span, in_context, parse_age
@@ -81,7 +81,7 @@ class Standard:
 def find_standard(standard: object) -> Standard:
     """A built-in standard by name, or one from a mapping, or a table or file of two columns."""
     if isinstance(standard, str):
-        name = "".join(filter(str.isalnum, standard.lower()))
+        name = letters_of(standard)
         if name in _BUILT_IN:
             return _built_in(name)
         if not Path(standard).suffix:

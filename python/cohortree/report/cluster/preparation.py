@@ -3,8 +3,9 @@
 import polars as pl
 
 from cohortree.cluster.recipe import Recipe
+from cohortree.errors import joined
 from cohortree.report.blocks import Table
-from cohortree.report.cluster.sentences import KINDS, joined
+from cohortree.report.cluster.sentences import KINDS
 from cohortree.report.wording import ABSENT, first_of, quantity
 
 _MOST_COLUMNS = 100

@@ -7,9 +7,8 @@ from cohortree.cluster import columns
 from cohortree.cluster.arrays import Mask
 from cohortree.cluster.features import Features
 from cohortree.cluster.recipe import Recipe
-from cohortree.errors import count
+from cohortree.errors import count, joined
 
-_NAMES_SHOWN = 30
 _LINE = 88
 
 KINDS = {kind: kind for kind in columns.KINDS} | {"binary": "yes/no"}
@@ -38,12 +37,6 @@ _METHODS = {
 
 def method_name(method: str) -> str:
     return _METHODS.get(method, f"{method} linkage")
-
-
-def joined(names: list[str] | tuple[str, ...], most: int = _NAMES_SHOWN) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    separator = "; " if any("," in name for name in names[:most]) else ", "
-    return separator.join(names[:most]) + rest
 
 
 def rows_used(rows: int, used: Mask | None, unit: str) -> str:

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from cohortree.cluster.features import Features
-from cohortree.errors import count
+from cohortree.errors import count, joined
 from cohortree.partition import Partition
-from cohortree.report.cluster.sentences import joined, method_name, preparation, rows_used
+from cohortree.report.cluster.sentences import method_name, preparation, rows_used
 from cohortree.report.wording import amount, cluster_name, percent, quantity
 from cohortree.workflows.analysis import Analysis
 from cohortree.workflows.proximities import Proximities
