@@ -100,3 +100,15 @@ def test_mistakes_are_named(arguments, message):
     table = pl.DataFrame({"x": [1.0, 2, 4, 8], "sex": ["f", "m", "x", "f"]})
     with pytest.raises(ct.InputError, match=message):
         ct.divide(table, **{"columns": ["x"]} | arguments)
+
+
+def test_a_large_split_has_the_height_of_its_own_two_sides():
+    table = np.random.default_rng(3).normal(size=(30_000, 6))
+    tree = ct.divide(table, 2)
+    labels = tree.cut(2).to_numpy()
+    within = sum(
+        ((part - part.mean(0)) ** 2).sum() for part in (table[labels == k] for k in (1, 2))
+    )
+    assert tree.explained(2) == pytest.approx(1 - within / ((table - table.mean(0)) ** 2).sum())
+    # Halving one of six equal Gaussian axes explains 2 / pi of its variance.
+    assert tree.explained(2) >= 2 / np.pi / 6

@@ -13,6 +13,7 @@ use super::bisect::bisect;
 use super::descent::{Limits, descend};
 use super::points::{Centers, Points, Space};
 use super::sample::mean;
+use super::sums::Sums;
 use crate::distance::{Distinct, Number, Rows};
 use crate::hierarchy::Dendrogram;
 use crate::random::Random;
@@ -20,6 +21,11 @@ use crate::runtime::Context;
 use crate::{Error, Result};
 
 const FINISH: Limits = Limits { passes: 1000, tolerance: 0.0, single_moves: true };
+
+/// In a larger cluster with no clear split, the boundary can creep for hundreds of passes and gain
+/// next to nothing, and no single row matters. So its descent stops once the centers barely move.
+const FINISHED_POINTS: usize = 16_384;
+const NEARLY: Limits = Limits { tolerance: 1e-3, ..FINISH };
 
 /// How to divide a table.
 #[derive(Clone, Copy)]
@@ -198,7 +204,8 @@ fn offer(
         return Ok(None);
     }
     let start = bisect(context, points, starts.max(1), random)?;
-    let (mut sides, centers) = match descend(context, points, start, FINISH) {
+    let limits = if points.count <= FINISHED_POINTS { FINISH } else { NEARLY };
+    let (mut sides, mut centers) = match descend(context, points, start, limits) {
         Ok(end) => (end.labels, end.centers),
         // The points differ by so little that the squares of their distances vanish.
         Err(Error::Input(_)) => {
@@ -213,6 +220,13 @@ fn offer(
         if points.get(point) < points.get(least) {
             least = point;
         }
+    }
+    if points.count > FINISHED_POINTS {
+        let mut sums = Sums::new(points, 2);
+        dispatch!(context.level(), simd => for (point, &side) in sides.iter().enumerate() {
+            sums.transfer(simd, points, point, u32::MAX, side);
+        });
+        (0..2).for_each(|side| sums.write_mean(side, &mut centers));
     }
     let left = sides[least];
     sides.iter_mut().for_each(|side| *side ^= left);
