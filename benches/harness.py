@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 OURS = "cohortree"
-SLOW = 12
-"""Seconds. A call that takes longer is made only once."""
+SLOW = 20
+"""Seconds. Every call is made at least three times, unless that would start after this long."""
 
 
 def close(ours: Any, theirs: Any) -> bool:
@@ -79,7 +79,7 @@ def _measure_here(suite: str, name: str, contender: str, budget: float) -> Timin
     del result
     # A first run also pays for memory that the system has yet to hand over.
     spent = seconds
-    while spent < budget or (len(times) < 2 and seconds < SLOW):
+    while spent < budget or (len(times) < 3 and spent < SLOW):
         times.append(_timed(call, data)[1])
         spent += times[-1]
     return Timing(min(times), memory, digest, case.describe(data) if case.describe else "")
