@@ -1,7 +1,7 @@
 import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 import polars as pl
@@ -256,12 +256,17 @@ def test_counted_weeks_do_not_pass_for_years():
 
 
 def test_times_may_be_dates_or_periods():
-    rates = 1.1 ** np.arange(8)
     months = [date(2020, month, 1) for month in range(1, 9)]
     periods = [f"{year}-{year + 4}" for year in range(1970, 2010, 5)]
-    for times, yearly in [(months, 1.1**12), (periods, 1.1**0.2)]:
-        apc = ct.joinpoint({"year": times, "rate": rates}).segments["apc"].to_list()
-        assert apc == pytest.approx([100 * (yearly - 1)])
+    seasons = [f"{year}/{(year + 1) % 100:02}" for year in range(1995, 2003)]
+    hours = [datetime(2021, 3, 1, hour) for hour in range(8)]
+    rates = 1.0001 ** np.arange(8)
+    texts = [month.strftime("%Y-%m") for month in months]
+    for times, steps in [(months, 12), (texts, 12), (periods, 0.2), (seasons, 1), (hours, 8760)]:
+        apc = (
+            ct.joinpoint({"year": times, "rate": rates}, max_joinpoints=0).segments["apc"].to_list()
+        )
+        assert apc == pytest.approx([100 * (1.0001**steps - 1)])
 
 
 def test_results_depend_on_nothing_but_the_cohort(states):
@@ -324,6 +329,7 @@ def test_too_large_a_search_is_refused(years, options, message):
         ({}, {"variance": "se"}, "needs `se`"),
         ({}, {"autocorrelation": 1}, "between -1 and 1"),
         ({}, {"jump": 2018}, "two observations on each side"),
+        ({}, {"ratio": 1.1, "jump": 1990}, "outside the years"),
         ({}, {"ratio": 1.1}, "needs `jump`"),
         ({}, {"ranges": (2000, 2005)}, "must be pairs"),
         ({}, {"standard": "who"}, "needs `age`"),

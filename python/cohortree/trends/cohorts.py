@@ -1,6 +1,5 @@
 """Sorting rows into cohorts and years, and naming them in tables and messages."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,14 +10,12 @@ import numpy as np
 import polars as pl
 
 from cohortree.errors import InputError, count, joined
-from cohortree.io.values import as_years
 from cohortree.trends.ages import parse_age
 from cohortree.trends.columns import Columns
 from cohortree.trends.dataset import Dataset, Flags, Floats, Indexes
+from cohortree.trends.times import read_times
 
 _NAMED = 3
-_MAX_X = 1e15
-_SHORTER_UNIT = re.compile(r"(?i)(quarter|month|week|day)s?(?![a-z])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +94,7 @@ def arrange_rows(
     No two rows of the table may share a pair, unless they differ in `group`.
     """
     keys, cohort = _number_cohorts(dataset.frame, columns.by)
-    x = _times(dataset, columns.x)
+    x = read_times(dataset, columns.x)
     steps = np.diff(cohort)
     is_sorted = ((steps > 0) | ((steps == 0) & (np.diff(x) >= 0))).all()
     order = np.arange(len(x)) if is_sorted else np.lexsort((x, cohort))
@@ -136,60 +133,6 @@ def _sort_key(column: pl.Series) -> pl.Series:
         if len(spans) == len(labels):
             return column.replace_strict(labels, [float(span.low) for span in spans if span])
     return column
-
-
-def _times(dataset: Dataset, name: str) -> Floats:
-    """Dates become years with fractions, and periods such as 2000-2004 their middles."""
-    column = dataset.frame[name]
-    if column.dtype in (pl.Date, pl.Datetime):
-        if (years := as_years(column)) is not None:
-            x = years.to_numpy()
-        elif (column.dt.day() == 1).all():
-            x = (column.dt.year() + (column.dt.month() - 1) / 12).to_numpy()
-        else:
-            days = 365 + column.dt.is_leap_year().cast(pl.Int32)
-            x = (column.dt.year() + (column.dt.ordinal_day() - 1) / days).to_numpy()
-    elif (middles := _middles(column)) is not None:
-        x = middles
-    else:
-        x = dataset.numbers(name, signed=True)
-        _check_unit(dataset, name, x)
-    dataset.refuse(name, np.isnan(x), "and every row needs its time")
-    dataset.refuse(name, np.abs(x) > _MAX_X, f"and the limit is {_MAX_X:.0e}")
-    return np.asarray(x, float)
-
-
-def _check_unit(dataset: Dataset, name: str, x: Floats) -> None:
-    """Results speak of years, so plain numbers in another unit must not pass for them."""
-    if _are_run_together(x):
-        dataset.refuse(
-            name,
-            x > 0,
-            "which looks like a year joined to a month, week or day. Such numbers leap at each "
-            "new year. Write dates, as 2020-03 or 2020-03-15",
-        )
-    if (unit := _SHORTER_UNIT.search(name)) and not 1800 <= x.min() <= x.max() <= 2200:
-        dataset.notify(
-            f"Column {name!r} does not hold years, so every APC and change 'a year' is per "
-            f"{unit[1].lower()}. Dates would give changes per year."
-        )
-
-
-def _are_run_together(x: Floats) -> bool:
-    """Whether all are numbers such as 202003, 202053 or 20200315."""
-    for places, last in ((100, 53), (10_000, 1231)):
-        if 1800 * places < x.min() <= x.max() < 2200 * places:
-            rest = x % places
-            return bool(((rest % 1 == 0) & (rest >= 1) & (rest <= last)).all())
-    return False
-
-
-def _middles(column: pl.Series) -> Floats | None:
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return None
-    ends = column.cast(pl.String).str.extract_groups(r"^(\d{4}) ?[-–/] ?(\d{4})$").struct.unnest()
-    first, last = ends.cast(pl.Float64)
-    return None if first.has_nulls() else ((first + last) / 2).to_numpy()
 
 
 def _refuse_repeats(dataset: Dataset, columns: Columns, cell: Indexes) -> None:

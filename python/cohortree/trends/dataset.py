@@ -53,7 +53,10 @@ class Dataset:
         ages = [variable for variable in self.variables if names_ages(variable)]
         if isinstance(name, str) and name == "age" and len(ages) == 1:
             return ages[0]
-        return match_columns([name], self.frame.columns, self.where)[0]
+        found = match_columns([name], self.frame.columns, self.where)[0]
+        if found == "*" or (found.startswith("^") and found.endswith("$")):
+            raise InputError(f"Rename column {found!r}: Polars would take its name for a pattern.")
+        return found
 
     def numbers(self, name: str, *, signed: bool = False) -> Floats:
         """A column with NaN for what is missing or withheld."""

@@ -135,6 +135,8 @@ def observe(measures: Measures, options: Options) -> Observations:
     rescaled = np.zeros_like(known)
     if options.ratio is not None and options.jump is not None:
         rescaled = rows.x <= options.jump
+        if rescaled.all() or not rescaled.any():
+            raise InputError(f"The jump after {year(options.jump)} lies outside the years.")
         se = np.where(rescaled, np.hypot(options.ratio * se, options.ratio_se * observed), se)
         observed = np.where(rescaled, options.ratio * observed, observed)
 
@@ -209,10 +211,10 @@ def _extremes(rows: Rows, values: Floats, weights: Floats, used: Flags) -> dict[
     starts = rows.offsets()[:-1]
     heaviest = np.maximum.reduceat(np.where(used, weights, 0), starts)
     lightest = np.maximum(heaviest / _MAX_WEIGHT_RATIO, 1 / _MAX_MAGNITUDE)[rows.cohort]
+    largest = np.maximum.reduceat(np.where(used, np.abs(values), 0), starts)[rows.cohort]
     is_fine = (lightest <= weights) & (np.maximum(weights, np.abs(values)) < _MAX_MAGNITUDE)
-    reason = (
-        "The value or weight in {} is too extreme beside the others. Check the standard errors."
-    )
+    is_fine &= (largest == 0) | (largest > 1 / _MAX_MAGNITUDE)
+    reason = "The value or weight in {} is too extreme. Check the units and standard errors."
     return _reasons(rows, used & ~is_fine, reason)
 
 

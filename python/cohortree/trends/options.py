@@ -1,6 +1,5 @@
 """How trends are modeled: the options as users give them, and as the engine takes them."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +15,7 @@ from cohortree.arguments import (
     whole_number,
 )
 from cohortree.errors import InputError
+from cohortree.trends.times import MAX_TIME
 
 MAX_RESAMPLES = 1_000_000
 
@@ -152,8 +152,8 @@ def _ranges(value: Any, name: str) -> tuple[tuple[float, float], ...]:
     except (TypeError, ValueError):
         raise InputError(f"{name} must be pairs such as [(2010, 2019)], not {value!r}.") from None
     for start, end in ranges:
-        if not -math.inf < start < end < math.inf:
-            raise InputError(f"A range must end after it starts, unlike {start:g} to {end:g}.")
+        if not -MAX_TIME < start < end < MAX_TIME:
+            raise InputError(f"{start:g} to {end:g} is not a range of years.")
     return ranges
 
 

@@ -40,7 +40,7 @@ def read_wonder(source: Source) -> Dataset:
     statistics = cells.drop("Notes", pl.selectors.ends_with(" Code"), *variables, x)
     frame = pl.DataFrame(
         [
-            _times(cells[f"{x} Code"], where).alias(x),
+            cells[f"{x} Code"].alias(x),
             *(_labels(cells, name) for name in variables),
             *(as_numbers(without_withheld(column), where) for column in _numeric(statistics)),
         ]
@@ -63,14 +63,6 @@ def _time_variable(variables: list[str], where: str) -> str:
         if name in variables:
             return name
     raise InputError(f"{where} is not grouped by year or month, so it holds no trend.")
-
-
-def _times(codes: pl.Series, where: str) -> pl.Series:
-    parts = codes.str.extract_groups(r"^(\d{4})/(\d\d)$").struct.unnest()
-    if any(part.has_nulls() for part in parts):
-        return as_numbers(codes, where)
-    year, month = parts.cast(pl.Float64)
-    return year + (month - 1) / 12
 
 
 def _labels(cells: pl.DataFrame, name: str) -> pl.Series:

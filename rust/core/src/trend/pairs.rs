@@ -1,13 +1,17 @@
 //! Whether two series are parallel, or coincide (Kim, Fay, Yu, Barrett and Feuer 2004).
+//!
+//! The models have as many joinpoints as either series or the pair calls for. A bend that one
+//! series shows by chance then favors the separate models, so every shuffle repeats that choice.
+//! Holding the number fixed would reject a true hypothesis nearly twice as often as it should.
 
-use super::design::{Curve, Design, Fitter, Panel};
+use super::design::{Design, Panel};
 use super::resample::Resampler;
 use super::selection::select;
-use super::settings::Settings;
+use super::settings::{Criterion, Settings};
 use crate::Result;
 use crate::runtime::Context;
 
-/// A test of one common model against two separate ones.
+/// One common model against two separate ones.
 #[derive(Debug, Clone)]
 pub struct Comparison {
     /// The number of joinpoints in every model: the most chosen for either series or the pair.
@@ -22,8 +26,39 @@ pub struct Comparison {
     pub p: f64,
 }
 
+impl Comparison {
+    fn f_ratio(&self) -> f64 {
+        (self.common_sse / self.separate_sse - 1.0) * self.df[1] as f64 / self.df[0] as f64
+    }
+}
+
 /// Compares a panel's two series, or gives `None` if they are too short or do not overlap.
 pub fn compare(context: &Context, pair: Panel, settings: &Settings) -> Result<Option<Comparison>> {
+    let Some((found, common, residuals)) = contrast(context, pair, settings)? else {
+        return Ok(None);
+    };
+    if found.common_sse == 0.0 {
+        return Ok(Some(found));
+    }
+    // Permutation tests within each shuffle would take hours, and WBIC is made to agree with them.
+    let is_slow = settings.criterion == Criterion::Permutation;
+    let criterion = if is_slow { Criterion::WeightedBic } else { settings.criterion };
+    let quick = Settings { criterion, ..settings.clone() };
+    let is_extreme = |values: &[f64]| {
+        let shuffled = Panel { values: values.to_vec(), ..common.panel.clone() };
+        let other = contrast(context, shuffled, &quick)?;
+        Ok(other.is_none_or(|(other, ..)| other.f_ratio() >= found.f_ratio()))
+    };
+    let p = Resampler::new(&common, &residuals).p_value(context, settings, || is_extreme)?;
+    Ok(Some(Comparison { p, ..found }))
+}
+
+/// The comparison with a p-value of 1, and the common model's design and residuals.
+fn contrast(
+    context: &Context,
+    pair: Panel,
+    settings: &Settings,
+) -> Result<Option<(Comparison, Design, Vec<f64>)>> {
     if pair.series() < 2 {
         return Ok(None);
     }
@@ -31,36 +66,21 @@ pub fn compare(context: &Context, pair: Panel, settings: &Settings) -> Result<Op
     let limits = panels.iter().map(|panel| settings.most_joinpoints(panel.x.len(), 0));
     let Some(most) = limits.min().flatten() else { return Ok(None) };
     let designs = panels.map(|panel| Design::parallel(panel, settings.spacing));
-    let [Some(first), Some(second), Some(common)] = &designs else { return Ok(None) };
-    let selections = [first, second, common]
+    let [Some(first), Some(second), Some(common)] = designs else { return Ok(None) };
+    let selections = [&first, &second, &common]
         .into_iter()
         .map(|design| Ok(select(context, design, settings, most)?.0))
         .collect::<Result<Vec<_>>>()?;
     let joinpoints = selections.iter().map(|selection| selection.joinpoints).max().unwrap_or(0);
-    let [first_model, second_model, null] = [0, 1, 2].map(|at| selections[at].model(joinpoints));
-    let (common_sse, separate_sse) = (null.sse, first_model.sse + second_model.sse);
-
-    let pair = &common.panel;
-    let resampler = Resampler::new(common, &common.residuals(&null.curve).0);
-    let judge = || {
-        let mut fitters = [first, second].map(|design| Fitter::new(context, design, joinpoints));
-        let mut together = Fitter::new(context, common, joinpoints);
-        let (mut curve, mut own) = (Curve::default(), Vec::new());
-        move |values: &[f64]| {
-            let mut apart = 0.0;
-            let series = values.chunks(pair.x.len()).zip(pair.weights.chunks(pair.x.len()));
-            for (fitter, (values, weights)) in fitters.iter_mut().zip(series) {
-                own.clear();
-                own.extend(values.iter().zip(weights).filter(|&(_, &w)| w > 0.0).map(|(y, _)| y));
-                fitter.load(&own);
-                apart += fitter.fit(joinpoints, &mut curve)?;
-            }
-            together.load(values);
-            Ok(together.fit(joinpoints, &mut curve)? * separate_sse >= apart * common_sse)
-        }
+    let [first, second, null] = [0, 1, 2].map(|at| selections[at].model(joinpoints));
+    let (pair, each) = (&common.panel, 2 * joinpoints + 2);
+    let comparison = Comparison {
+        joinpoints,
+        common_sse: null.sse,
+        separate_sse: first.sse + second.sse,
+        df: [each - usize::from(!pair.coincident), pair.observations() - 2 * each],
+        p: 1.0,
     };
-    let p = if common_sse == 0.0 { 1.0 } else { resampler.p_value(context, settings, judge)? };
-    let each = 2 * joinpoints + 2;
-    let df = [each - usize::from(!pair.coincident), pair.observations() - 2 * each];
-    Ok(Some(Comparison { joinpoints, common_sse, separate_sse, df, p }))
+    let residuals = common.residuals(&null.curve).0;
+    Ok(Some((comparison, common, residuals)))
 }
