@@ -52,7 +52,7 @@ def _are_run_together(x: Floats) -> bool:
 
 
 def _from_dates(column: pl.Series) -> pl.Series:
-    if (years := as_years(column)) is not None:
+    if (years := as_years(column)) is not None and years.n_unique() > 1:
         return years
     times = column.cast(pl.Datetime) if column.dtype == pl.Date else column
     year = times.dt.year()
