@@ -63,8 +63,8 @@ def as_selected(data, key, selected, **options):
     return {name: pl.concat(part[name] for part in parts) for name in parts[0]}
 
 
-def assert_same_tests(ours, theirs, key, least_shared):
-    """The same tests at the same levels, with p-values that differ by chance alone."""
+def assert_same_levels(ours, theirs, key, least_shared):
+    """The same sequence of tests, at the same levels. Gives the tests that both made."""
     hypotheses = [*key, "Test #", "Null Hypothesis", "Alt Hypothesis"]
     shared = ours.cast(dict.fromkeys(hypotheses, pl.String)).join(
         theirs, hypotheses, suffix=" NCI", maintain_order="left"
@@ -72,6 +72,12 @@ def assert_same_tests(ours, theirs, key, least_shared):
     assert shared.height >= least_shared
     fixed = ["Numerator DF", "Denominator DF", "# of Permutations", "Significance level"]
     assert_printed(shared, shared.select(pl.col(f"{name} NCI").alias(name) for name in fixed))
+    return shared
+
+
+def assert_same_tests(ours, theirs, key, least_shared):
+    """And p-values that differ by chance alone."""
+    shared = assert_same_levels(ours, theirs, key, least_shared)
     p, printed = shared["P-Value"].to_numpy(), shared["P-Value NCI"].cast(float).to_numpy()
     mean = (p + printed) / 2
     spread = np.sqrt(2 * mean * (1 - mean) / shared["# of Permutations"].to_numpy())
@@ -121,6 +127,16 @@ def test_jump_model(folder):
         assert_printed(ours[name], table)
 
 
+def test_jump_permutation_tests(folder):
+    stem = folder / "opioid_jump_1979_2015/01_opioid_rates_long.csv"
+    key, options = ["opioid_type", "race"], {"select": "permutation", "permutations": 9999}
+    trends = ct.joinpoint(
+        stem, rate="std_rate", se="sd", by=key, jump=1998, max_joinpoints=5, **options
+    )
+    theirs = export(stem.with_suffix(".modelselection.txt"))
+    assert_same_levels(trends.nci_tables()["Model.Selection"], theirs, key, 40)
+
+
 def test_england_wbic(folder):
     folder /= "england_cancer_wbic"
     data = ct.read(folder / "all_incidence_joinpoint.csv")
@@ -155,6 +171,8 @@ def test_proportions_with_autocorrelation(folder):
         theirs = sheets[sheet].rename(lambda name: name.strip('"'))
         theirs = theirs.select(pl.all().replace("NA", None)).sort("origin", maintain_order=True)
         assert_printed(ours[name], theirs)
+    theirs = sheets["Model Selection"].rename(lambda name: name.strip('"'))
+    assert_same_levels(ours["Model.Selection"], theirs, ["origin"], 24)
 
 
 def test_lung_permutation_tests_and_empirical_intervals(folder):
