@@ -4,7 +4,7 @@ import datasets as data
 from suites.linkage import METHODS, rows
 
 INPUTS = [
-    ("a chain", data.chain, 6_000, 1, True),
+    ("a chain", data.chain, 6_000, 2, True),
     ("a hub", data.hub, 1_000, 1_000, False),
     ("equal distances", data.identity, 1_000, 1_000, True),
     ("heavy tails", data.heavy_tails, 6_000, 10, False),
