@@ -144,7 +144,13 @@ fn link_source(
         Method::Diana => {
             with_matrix(context, &source, order, |matrix| divide(context, matrix, by_point))?
         }
-        Method::Single if !spss_ties => merge_single(context, &source, &points)?,
+        Method::Single if !spss_ties => match source.pairs() {
+            // Ties take several passes, and this matrix is no larger than the table.
+            Some(pairs) if !index_pays(pairs.count(), pairs.dims()) => {
+                with_matrix(context, &source, &places, |all| merge_single(context, all, &points))?
+            }
+            _ => merge_single(context, &source, &points)?,
+        },
         Method::Average | Method::Complete | Method::Weighted | Method::Ward if !spss_ties => {
             let mut forest = Forest::new(points);
             merge_in_groups(context, &source, method, &weights, &mut forest)?;
