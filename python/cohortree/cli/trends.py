@@ -10,7 +10,7 @@ import typer
 import cohortree
 from cohortree.cli import reading
 from cohortree.cli import table_options as table
-from cohortree.cli.options import Excel, Json, Out, Quiet, Threads
+from cohortree.cli.options import Dask, Excel, Json, Out, Quiet, Threads
 from cohortree.cli.run import running
 from cohortree.cli.table_options import option
 from cohortree.errors import InputError
@@ -113,7 +113,7 @@ def trends(
     sheet: reading.Sheet = None,
     out: Out = None,
     nci: Annotated[bool, typer.Option("--nci", help="Also write tables in NCI's layout.")] = False,
-    dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
+    dask: Dask = None,
     excel: Excel = False,
     threads: Threads = None,
     quiet: Quiet = False,
