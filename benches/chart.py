@@ -23,10 +23,14 @@ def main():
     figure = Figure(figsize=(9, 0.9 + 0.24 * len(rows)), layout="constrained")
     ax = figure.subplots()
     names = [row["Work"].split(" (")[0] for row in rows]
-    bars = ax.barh(names, [ratio - 1 for ratio in ratios], left=1, height=0.7, color="#0072b2")
+    ax.barh(names, [ratio - 1 for ratio in ratios], left=1, height=0.7, color="#0072b2")
     labels = [f"{row['Ratio']}  {row['Best peer'].split(' linkage')[0]}" for row in rows]
-    ax.bar_label(bars, labels, padding=4, fontsize=8)
-    ax.set(xscale="log", xlim=(1, 8 * max(ratios)), ylim=(-0.7, len(rows) - 0.3))
+    for place, (ratio, label) in enumerate(zip(ratios, labels, strict=True)):
+        ax.text(1.08 * max(ratio, 1), place, label, fontsize=8, va="center")
+    ax.axvline(1, color="black", linewidth=0.8)
+    ax.set(
+        xscale="log", xlim=(0.8 * min(1, *ratios), 8 * max(ratios)), ylim=(-0.7, len(rows) - 0.3)
+    )
     ax.set_xlabel("Times faster than the fastest peer (log scale)")
     ax.xaxis.set_major_formatter("{x:,.0f}x")
     ax.tick_params(labelsize=8)
