@@ -15,6 +15,12 @@ def linking(rows, columns, *how, **options):
     return lambda: partial(ct.linkage, table(rows, columns), *how, **options)
 
 
+def ordering():
+    """From a matrix, so that the interrupt cannot land in the short step that measures one."""
+    given = ct.Distances.from_condensed(ct.distances(table(6_000, 2)).condensed)
+    return partial(ct.linkage(given, "complete").reordered, "optimal")
+
+
 def rates(years, series, key):
     cases = np.random.default_rng(0).poisson(500, years * series)
     rows = np.arange(len(cases))
@@ -36,7 +42,7 @@ LONG_JOBS = {
     "diana": linking(4_000, 400, "diana", "minkowski", p=1.5),
     "spss ties": linking(4_000, 400, "average", "minkowski", p=1.5, ties="spss"),
     "distances": lambda: partial(ct.distances, table(4_000, 400), "minkowski", p=1.5),
-    "leaf order": lambda: partial(ct.linkage(table(5_000, 2)).reordered, "optimal"),
+    "leaf order": ordering,
     "cophenetic correlation": lambda: ct.linkage(table(100_000, 2)).cophenetic_correlation,
     "divide": lambda: partial(ct.divide, table(20_000, 40), 200, starts=500),
     "kmeans": lambda: partial(ct.kmeans, table(40_000, 30), 100, starts=200),
@@ -44,7 +50,7 @@ LONG_JOBS = {
     "kmedoids": lambda: partial(ct.kmedoids, table(6_000, 30), 50, starts=200),
     "twostep": lambda: partial(ct.twostep, table(100_000, 60), max_k=200),
     "silhouette": lambda: partial(ct.silhouette, table(80_000, 30), np.arange(80_000) % 5),
-    "choose_k": lambda: partial(ct.choose_k, table(20_000, 30), range(2, 40), method="kmeans"),
+    "choose_k": lambda: partial(ct.choose_k, table(60_000, 30), range(30, 40), method="kmeans"),
     "replicates": lambda: partial(ct.assess, ct.linkage(table(3_000, 10)), 3, replicates=5_000),
     "study": lambda: partial(ct.study, *answers(4_000), replicates=5_000),
     "joinpoint search": lambda: partial(
