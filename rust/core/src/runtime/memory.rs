@@ -1,6 +1,8 @@
 //! Large allocations, sized before they are taken.
 
+use std::fs::read_to_string;
 use std::ops::{Deref, DerefMut};
+use std::path::Path;
 
 use memmap2::MmapMut;
 use sysinfo::{MemoryRefreshKind, System};
@@ -21,9 +23,8 @@ pub fn check_memory(bytes: f64, purpose: &str) -> Result<()> {
     }
     let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    // A container's file cache gives way on demand, so only its resident memory counts as used.
-    let container =
-        system.cgroup_limits().map(|limit| limit.total_memory.saturating_sub(limit.rss));
+    let groups = read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let container = free_in_groups(Path::new("/sys/fs/cgroup"), &groups);
     let free = system.available_memory().min(container.unwrap_or(u64::MAX)) as f64;
     if bytes > free {
         let (needed, free) = (bytes / 1e9, free / 1e9);
@@ -32,6 +33,30 @@ pub fn check_memory(bytes: f64, purpose: &str) -> Result<()> {
         )));
     }
     Ok(())
+}
+
+/// The least room under the limits of the process's control groups and of all those above them.
+/// sysinfo reads the root group, or else lists processes, which raises the limit on open files.
+fn free_in_groups(mount: &Path, groups: &str) -> Option<u64> {
+    let free_in_line = |line: &str| {
+        let (controllers, own) = line.split_once(':')?.1.split_once(":/")?;
+        let (limit, resident) = match controllers {
+            "" => ("memory.max", "anon "),
+            "memory" => ("memory.limit_in_bytes", "total_rss "),
+            _ => return None,
+        };
+        let free_in = |group: &Path| {
+            let read = |file| read_to_string(mount.join(controllers).join(group).join(file)).ok();
+            let limit: u64 = read(limit)?.trim().parse().ok()?;
+            // The file cache gives way on demand, so only resident memory counts as used.
+            let used = read("memory.stat").and_then(|all| {
+                all.lines().find_map(|line| line.strip_prefix(resident)?.parse().ok())
+            });
+            Some(limit.saturating_sub(used.unwrap_or(0)))
+        };
+        Path::new(own).ancestors().filter_map(free_in).min()
+    };
+    groups.lines().filter_map(free_in_line).min()
 }
 
 /// Doubles that start at zero, on huge pages if there are many.
@@ -100,4 +125,36 @@ pub fn read_scattered(
         unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
     }
     into.iter_mut().zip(slots).for_each(|(value, &slot)| *value = values[place(slot as usize)]);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_tightest_group_on_the_way_to_the_root_counts() {
+        let mount = std::env::temp_dir().join(format!("cohortree-groups-{}", std::process::id()));
+        for (group, file, limit, stat) in [
+            ("", "memory.max", "9000", "anon 1000"),
+            ("job", "memory.max", "5000", "anon_thp 7\nanon 2000\nfile 2900"),
+            ("job/step", "memory.max", "max", "anon 100"),
+            ("job/step/task", "memory.max", "4000", "anon 100"),
+            ("job/small", "memory.max", "600", "anon 100"),
+            ("memory/job", "memory.limit_in_bytes", "800", "rss 1\ntotal_rss 100"),
+        ] {
+            fs::create_dir_all(mount.join(group)).unwrap();
+            fs::write(mount.join(group).join(file), format!("{limit}\n")).unwrap();
+            fs::write(mount.join(group).join("memory.stat"), stat).unwrap();
+        }
+        let free = |groups| free_in_groups(&mount, groups);
+        assert_eq!(free("0::/\n"), Some(8000));
+        assert_eq!(free("0::/job/step/task\n"), Some(3000));
+        assert_eq!(free("0::/job/small\n"), Some(500));
+        assert_eq!(free("0::/as/the/host/names/it\n"), Some(8000));
+        assert_eq!(free("5:cpu:/job/small\n4:memory:/job/step\n0::/\n"), Some(700));
+        assert_eq!(free(""), None);
+        fs::remove_dir_all(mount).unwrap();
+    }
 }
