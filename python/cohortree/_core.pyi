@@ -209,6 +209,7 @@ _Cohorts: TypeAlias = tuple[list[int], _Floats, _Floats, _Floats]
 _Tables: TypeAlias = dict[str, dict[str, _Floats]]
 
 MAX_JOINPOINTS: int
+MAX_ORDERED_LEAVES: int
 MAX_TREND_GROUPS: int
 
 def check_search(len: int, options: object) -> None: ...

@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 # Building the tree again takes a moment at most, up to this many leaves.
 _MOST_RESEEDED, _OTHER_SEEDS = 5000, 4
-_MOST_ORDERED = 20_000
 
 
 class CutOptions(TypedDict, total=False):
@@ -269,9 +268,9 @@ class Tree(Dendrogram):
         if self.n_leaves < 3:
             return self
         # The engine would refuse too, but only once the distances had been worked out.
-        if self.n_leaves > _MOST_ORDERED:
+        if self.n_leaves > (most := _core.MAX_ORDERED_LEAVES):
             raise TooLargeError(
-                f"Leaves can be ordered for {_MOST_ORDERED:,} rows at most, and the tree has "
+                f"Leaves can be ordered for {most:,} rows at most, and the tree has "
                 f"{self.n_leaves:,}. Keep its usual order."
             )
         _core.check_memory(20 * self.n_leaves**2, "Ordering the leaves")

@@ -42,6 +42,7 @@ mod _core {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("MAX_JOINPOINTS", cohortree_core::trend::MAX_JOINPOINTS)?;
+        module.add("MAX_ORDERED_LEAVES", cohortree_core::hierarchy::MAX_LEAVES)?;
         module.add("MAX_TREND_GROUPS", cohortree_core::trend::MAX_GROUPS)?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }

@@ -14,7 +14,7 @@ use crate::runtime::{Context, Doubles};
 use crate::{Error, Result};
 
 /// Past this, the search would take many minutes.
-const MAX_LEAVES: usize = 20_000;
+pub const MAX_LEAVES: usize = 20_000;
 
 /// How many rows share each pass over the matrices.
 const ROWS_PER_TASK: usize = 8;

@@ -34,7 +34,7 @@ mod ward;
 pub use cophenetic::Cophenetic;
 pub use dendrogram::Dendrogram;
 pub use layout::Layout;
-pub use leaf_order::optimal_flips;
+pub use leaf_order::{MAX_LEAVES, optimal_flips};
 pub use link::{Linkage, link_distances, link_rows};
 pub use method::Method;
 
