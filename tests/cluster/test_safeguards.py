@@ -138,3 +138,28 @@ def test_a_profile_says_what_yes_stands_for():
     assert found.yes_means == {"sex": "Female", "drinks": "2"}
     ticks = {tick.get_text() for tick in found.plot_consistency().get_yticklabels()}
     assert ticks == {"sex: Female", "smokes", "drinks: 2", "ill"}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_huge_values_are_measured_or_refused():
+    rows = np.random.default_rng(0).uniform(1, 17, (30, 2))
+    huge = rows * 1e307
+    found, usual = (ct.distances(table, "canberra").condensed for table in (huge, rows))
+    assert found == pytest.approx(usual)
+    for job in (
+        lambda: ct.linkage(huge / 4, "diana"),
+        lambda: ct.silhouette(huge / 4, [1, 2] * 15),
+        lambda: ct.distances(huge, "braycurtis"),
+    ):
+        with pytest.raises(ct.InputError, match="large"):
+            job()
+
+
+@pytest.mark.parametrize("rows", [20, 3000])
+@pytest.mark.parametrize("method", ["ward", "centroid", "average"])
+def test_column_weights_cost_no_digits_far_from_zero(method, rows):
+    far = np.random.default_rng(0).normal(size=(rows, 2)) / 100 + 1e9
+    found, usual = (
+        ct.linkage(table, method, column_weights=[3, 0.7]).heights for table in (far, far - 1e9)
+    )
+    assert found == pytest.approx(usual, rel=1e-9, abs=0)

@@ -12,6 +12,8 @@ from cohortree.errors import InputError
 
 _STAGE = "Measuring distances"
 _BLOCK = 1024
+# Past this, a square overflows.
+_HUGE = 1e154
 _OF_DIFFERENCES = (
     "euclidean",
     "sqeuclidean",
@@ -50,7 +52,7 @@ def undefined_distance(table: Features, first: int, second: int) -> InputError:
         why = "they share no column. missing='drop' leaves out incomplete rows"
     elif table.metric.name == "gower":
         why = "all that they share is absences in asymmetric columns. Make one of those 'binary'"
-    elif table.metric.depends_on_units:
+    elif table.metric.depends_on_units or np.nanmax(np.abs(pair)) > _HUGE:
         why = "it is too large for a floating-point number. Scale the columns"
     else:
         why = "the formula divides by zero"

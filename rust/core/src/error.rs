@@ -20,6 +20,10 @@ impl Error {
         Self::Input("The values are so large that a height overflows.".into())
     }
 
+    pub(crate) fn sum_overflow() -> Self {
+        Self::Input("The values are so large that a sum of distances overflows.".into())
+    }
+
     /// The same error, with any points that it names given their numbers in an outer order.
     pub(crate) fn renumbered(self, outer: impl Fn(usize) -> usize) -> Self {
         match self {

@@ -80,9 +80,11 @@ impl Distinct {
         }
     }
 
-    /// Multiplies each column by its factor, which must be above zero.
+    /// Multiplies the differences in each column by its factor, which must be above zero.
     pub fn scale_columns(&mut self, factors: &[f64]) {
+        let origins = super::scaling::origins(self.points());
         for point in self.values.chunks_exact_mut(self.columns) {
+            point.iter_mut().zip(&origins).for_each(|(value, origin)| *value -= origin);
             point.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
         }
     }

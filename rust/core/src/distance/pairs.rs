@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 
 use super::kernel::{LANES, Packed, aligned};
-use super::scaling::Scaling;
+use super::scaling::{Scaling, halving, origins};
 use super::{BinaryMeasure, Measure, Metric, Rows, terms};
 use crate::Result;
 
@@ -61,6 +61,8 @@ impl Pairs {
         let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
         let total_weight = weights.iter().sum();
         let count = points.count();
+        let moved = moved_to_origins(points, measure);
+        let points = moved.as_deref().map_or(Ok(points), |all| Rows::new(all, points.columns()))?;
         let times = |factors: &[f64]| {
             Packed::new(count, &weights, |point, values| {
                 fill(values, points.row(point).iter().zip(factors).map(|(value, by)| value * by))
@@ -99,7 +101,7 @@ impl Pairs {
             Metric::Cityblock => (times(&weights), terms::Cityblock {}.into()),
             Metric::Chebyshev => (plain(&weights), terms::Chebyshev {}.into()),
             &Metric::Power { p, r } => (plain(&weights), terms::Power { p, r }.into()),
-            Metric::Canberra => (plain(&weights), terms::Canberra {}.into()),
+            Metric::Canberra => (times(&halving(points)), terms::Canberra {}.into()),
             Metric::BrayCurtis => (times(&weights), terms::BrayCurtis {}.into()),
             Metric::Hamming => (plain(&weights), terms::Hamming { total_weight }.into()),
             Metric::ChiSquare => (times(&weights), terms::ChiSquare { per_count: false }.into()),
@@ -221,6 +223,16 @@ impl Pairs {
             formula.apply(self.level, shared, totals[row], &totals[first_column..], *p);
         }
     }
+}
+
+/// The values less their [`origins`], if weighted differences would otherwise lose digits.
+fn moved_to_origins(points: Rows<f64>, measure: &Measure) -> Option<Vec<f64>> {
+    let is_of_differences =
+        matches!(measure.metric, Metric::Euclidean | Metric::SquaredEuclidean | Metric::Cityblock);
+    let origins =
+        (is_of_differences && measure.column_weights.is_some()).then(|| origins(points))?;
+    let moved = points.values().iter().zip(origins.iter().cycle()).map(|(x, origin)| x - origin);
+    origins.iter().any(|&origin| origin != 0.0).then(|| moved.collect())
 }
 
 /// Writes the values, and returns their sum.

@@ -36,6 +36,21 @@ impl Scaling {
     }
 }
 
+/// What to take from each column before it is weighted, which rounds at the size of the values.
+/// It is 0 unless they lie far from 0 for their range, and then subtracting it is exact.
+pub fn origins(points: Rows<f64>) -> Vec<f64> {
+    let ColumnSummary { min, max, .. } = ColumnSummary::of(points);
+    let origin = |(min, max): (f64, f64)| if max - min < min.abs() / 1024.0 { min } else { 0.0 };
+    min.into_iter().zip(max).map(origin).collect()
+}
+
+/// For each column, a factor that keeps the sum of two of its values from overflowing.
+pub fn halving(points: Rows<f64>) -> Vec<f64> {
+    let ColumnSummary { min, max, .. } = ColumnSummary::of(points);
+    let factor = |(min, max): (f64, f64)| if max.max(-min) > f64::MAX / 2.0 { 0.5 } else { 1.0 };
+    min.into_iter().zip(max).map(factor).collect()
+}
+
 /// The power of two that brings `largest` as near to 2^[`MAGNITUDE`] as it can, from below.
 pub fn factor_for(largest: f64) -> f64 {
     let exponent = (largest.to_bits() >> 52 & 0x7ff) as i32 - 1023;

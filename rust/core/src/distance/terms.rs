@@ -132,7 +132,8 @@ term! {
         *gaps += cell.gap();
         *sizes += (cell.x + cell.y).abs();
     }
-    finish(_, [gaps, sizes], _) { gaps.simd_eq(0.0).select(gaps, gaps / sizes) }
+    // Sizes that overflowed give NaN, where they would give 0.
+    finish(_, [gaps, sizes], _) { gaps.simd_eq(0.0).select(gaps, gaps / sizes + sizes * 0.0) }
 }
 
 term! {

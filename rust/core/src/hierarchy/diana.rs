@@ -5,9 +5,9 @@
 //! move together. Sums are carried from each cluster to its parts, so the time is quadratic.
 
 use super::forest::Merge;
-use crate::Result;
 use crate::distance::Source;
 use crate::runtime::Context;
+use crate::{Error, Result};
 
 /// A sum that subtraction has shrunk by this factor has lost digits, and is added up again.
 const SHRINKAGE_LIMIT: f64 = 1e-3;
@@ -73,6 +73,9 @@ fn renew_sums(context: &Context, matrix: &Source, cluster: &mut [Member]) -> Res
         let others = cluster.iter().filter(|other| other.slot != slot);
         others.map(|other| other.weight * matrix.distance(slot, other.slot)).sum::<f64>()
     })?;
+    if sums.contains(&f64::INFINITY) {
+        return Err(Error::sum_overflow());
+    }
     for (at, sum) in worn.into_iter().zip(sums) {
         (cluster[at].sum, cluster[at].fresh_sum) = (sum, sum);
     }

@@ -142,6 +142,10 @@ fn link_source(
 
     let merges = match method {
         Method::Diana => {
+            // Any other matrix is checked as it is copied.
+            if source.is_given() && order.is_sorted() {
+                source.visit_later(context, 0..order.len(), &mut Vec::new(), |_, _, _| {})?;
+            }
             with_matrix(context, &source, order, |matrix| divide(context, matrix, by_point))?
         }
         Method::Single if !spss_ties => match source.pairs() {

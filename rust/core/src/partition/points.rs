@@ -142,7 +142,8 @@ impl<'a> Space<'a> {
     /// The centers in the table's units, one after another.
     pub fn export(&self, centers: &Centers) -> Vec<f64> {
         let outside = |index| centers.get(index).iter().zip(&self.origin);
-        (0..centers.count()).flat_map(outside).map(|(&x, at)| self.length(x) + at).collect()
+        let restore = |(&x, at): (&f64, &f64)| (self.length(x) + at).clamp(f64::MIN, f64::MAX);
+        (0..centers.count()).flat_map(outside).map(restore).collect()
     }
 
     /// A length in the table's units.

@@ -46,8 +46,9 @@ impl Tally {
         self.running += sum;
         let Some(size) = size else { return };
         let total = std::mem::take(&mut self.running);
-        if cluster == self.cluster {
-            self.own = total;
+        // An overflow is kept in `own`, where it is looked for at the end.
+        if cluster == self.cluster || total == f64::INFINITY {
+            self.own += total;
         } else if total / size < self.least {
             (self.least, self.neighbor) = (total / size, cluster);
         }
@@ -124,6 +125,9 @@ pub fn silhouette(
     for ((tally, rows), size) in
         pieces.iter().flat_map(|piece| &piece.tallies).zip(copies).zip(sizes)
     {
+        if tally.own == f64::INFINITY {
+            return Err(Error::sum_overflow());
+        }
         for &(.., row) in rows {
             let itself = weight(row).min(1.0);
             let (within, between) =
