@@ -1,10 +1,13 @@
 import gzip
+import io
+import os
+from contextlib import suppress
 
 import polars as pl
 import pytest
 
 import cohortree as ct
-from cohortree.io import column_names
+from cohortree.io import column_names, polars_trial
 
 
 @pytest.mark.parametrize(
@@ -21,3 +24,34 @@ def test_types_are_kept_and_damage_is_named(tmp_path, name, write):
     path.write_bytes(path.read_bytes()[:-60])
     with pytest.raises(ct.FileError, match=name):
         ct.read(path)
+
+
+def test_no_damaged_byte_aborts_python_or_prints_a_panic(tmp_path, capfd):
+    table, path = pl.DataFrame({"s": ["a", "b", "a"]}), tmp_path / "t.parquet"
+    table.write_parquet(stream := io.BytesIO(), compression="uncompressed", statistics=False)
+    whole = stream.getvalue()
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at] + b"\xff" + whole[at + 1 :])
+        with suppress(ct.FileError):
+            ct.read(path)
+    path.write_bytes(whole)
+    assert ct.read(path).equals(table)
+    assert not capfd.readouterr().err
+
+
+def test_an_abort_is_survived(tmp_path):
+    class Fatal:
+        def __reduce__(self):
+            return os.abort, ()
+
+    ct.write({"n": [1]}, path := tmp_path / "t.parquet")
+    assert "crashed" in polars_trial.fault(path, "parquet", [Fatal()])
+    assert polars_trial.fault(path, "parquet", [0]) is None
+
+
+@pytest.mark.parametrize("program", ["stata", "python-that-is-gone"])
+def test_files_are_read_where_no_other_python_can_start(tmp_path, monkeypatch, program):
+    monkeypatch.setattr("sys.executable", str(tmp_path / program))
+    monkeypatch.setattr(polars_trial, "_workers", {})
+    ct.write({"n": [1]}, tmp_path / "t.parquet")
+    assert ct.read(tmp_path / "t.parquet").item() == 1

@@ -29,7 +29,13 @@ def write_xls(frame, path):
     book.save(path)
 
 
+def copy_xlsb(_, path):
+    """The file holds TABLE, and was written by pyxlsbwriter 0.1.0."""
+    path.write_bytes(Path(__file__).with_name("table.xlsb").read_bytes())
+
+
 WRITERS = {
+    "xlsb": copy_xlsb,
     **dict.fromkeys(["csv", "xlsx", "parquet", "dta", "sav"], ct.write),
     "xls": write_xls,
     "ods": lambda frame, path: pd.DataFrame(frame.to_dict(as_series=False)).to_excel(

@@ -4,6 +4,7 @@ A case takes `pick`, which chooses from a sequence, and a scratch folder.
 """
 
 import copy
+import io
 import json
 import re
 import tempfile
@@ -11,6 +12,7 @@ import tomllib
 from functools import cache, partial
 from pathlib import Path
 
+import polars as pl
 import pyreadstat
 
 import cohortree as ct
@@ -29,6 +31,12 @@ VALUES = [
     *(None, True, "", "a", "c", "*", "cluster", "ward", "kmeans", "gower", "nominal", "1/0"),
     *("splits", "likelihood", "nearest", "age > 'x'", "(" * 500, "CAST(age AS DATE)", "\ud800"),
     *([], [0], [2, 2], ["a"], [[]], [[1.0], [None]], [10**6], {}, {"a": {}}),
+]
+COLUMNAR = [
+    ("parquet", partial(pl.DataFrame.write_parquet, compression="uncompressed")),
+    ("arrow", partial(pl.DataFrame.write_ipc, compression="lz4")),
+    ("arrow", partial(pl.DataFrame.write_ipc, compat_level=pl.CompatLevel.oldest())),
+    ("arrows", pl.DataFrame.write_ipc_stream),
 ]
 
 
@@ -112,6 +120,10 @@ def originals():
         found["tables"] = [(ending, make(rows, folder)) for ending, make in FORMS.values()]
         pyreadstat.write_por(rows[:, 2:].rename(lambda name: name[:8].upper()), folder / "t.por")
         found["tables"].append(("por", (folder / "t.por").read_bytes()))
+        rows = rows.cast({"place": pl.Categorical})
+        for ending, write in COLUMNAR:
+            write(rows, stream := io.BytesIO())
+            found["tables"].append((ending, stream.getvalue()))
         return found
 
 
@@ -152,12 +164,10 @@ def seerstat_export(pick, folder):
     pick([ct.joinpoint, partial(ct.cluster_trends, standard="pooled")])(folder / "rates.dic")
 
 
-def data_file(is_text, pick, folder):
-    """Not Parquet or Arrow, on whose damage Polars itself can panic or abort."""
-    endings = ["csv"] if is_text else ["xlsx", "dta", "sav", "zsav", "por", "xpt", "xpt.gz"]
+def data_file(endings, pick, folder):
     ending, content = pick([table for table in originals()["tables"] if table[0] in endings])
     (path := folder / f"t.{ending}").write_bytes(
-        (damaged_bytes if is_text else flipped_bytes)(content, pick)
+        (damaged_bytes if ending == "csv" else flipped_bytes)(content, pick)
     )
     repr(ct.read(path))
 
@@ -168,6 +178,7 @@ PARSERS = {
     "model": model,
     "WONDER": wonder_export,
     "SEER*Stat": seerstat_export,
-    "text table": partial(data_file, True),
-    "binary table": partial(data_file, False),
+    "text table": partial(data_file, ["csv"]),
+    "binary table": partial(data_file, ["xlsx", "dta", "sav", "zsav", "por", "xpt", "xpt.gz"]),
+    "columnar table": partial(data_file, ["parquet", "arrow", "arrows"]),
 }

@@ -1,11 +1,12 @@
 """Parquet and Arrow files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from gzip import GzipFile
 
 import polars as pl
 
+from cohortree.io import polars_trial
 from cohortree.io.labels import LabeledTable
 from cohortree.io.names import literal_names
 from cohortree.io.source import Source
@@ -15,28 +16,36 @@ _ARROW_FILE_SIGNATURE = b"ARROW1"
 
 
 def column_names(source: Source) -> list[str]:
-    with _scan(source) as table:
+    with _scan(source) as (table, _):
         return table.collect_schema().names()
 
 
 def read(source: Source) -> LabeledTable:
-    with _scan(source) as table:
-        names = source.pick(table.collect_schema().names())
+    with _scan(source) as (table, try_columns):
+        positions = {name: at for at, name in enumerate(table.collect_schema().names())}
+        names = source.pick(list(positions))
+        try_columns([positions[name] for name in names])
         frame = table.select(pl.selectors.by_name(names)).collect()
     return LabeledTable(pl.DataFrame(map(with_nulls, frame)))
 
 
 @contextmanager
-def _scan(source: Source) -> Iterator[pl.LazyFrame]:
+def _scan(source: Source) -> Iterator[tuple[pl.LazyFrame, Callable[[list[int]], None]]]:
+    """The table, and a function that raises if the columns at some positions are unsafe to read."""
     complaints = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
     with source.open() as file, source.parsing(*complaints):
         is_plain = source.path.is_file() and not isinstance(file, GzipFile)
         data = source.path if is_plain else file.read()
         file.seek(0)
-        if source.suffix in (".parquet", ".pq"):
-            table = pl.scan_parquet(data, glob=False, hive_partitioning=False)
-        elif file.read(len(_ARROW_FILE_SIGNATURE)) == _ARROW_FILE_SIGNATURE:
-            table = pl.scan_ipc(data, glob=False, hive_partitioning=False)
-        else:
-            table = pl.read_ipc_stream(data).lazy()
-        yield table.rename(literal_names(table.collect_schema().names()))
+        kind: polars_trial.Kind = "parquet"
+        if source.suffix not in (".parquet", ".pq"):
+            is_file = file.read(len(_ARROW_FILE_SIGNATURE)) == _ARROW_FILE_SIGNATURE
+            kind = "arrow" if is_file else "stream"
+
+        def try_columns(positions: list[int]) -> None:
+            if fault := polars_trial.fault(data, kind, positions):
+                raise source.damaged(fault)
+
+        try_columns([])
+        table = polars_trial.scan(data, kind)
+        yield table.rename(literal_names(table.collect_schema().names())), try_columns
