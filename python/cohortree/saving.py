@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,6 +38,7 @@ class _Stored:
     sizes: tuple[float, ...]
     boundaries: tuple[int, ...]
     variables: tuple[Variable, ...]
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 def save(model: "Model | StudyModel", path: PathLike) -> None:
@@ -138,6 +139,9 @@ def _rule_checks(model: Model) -> dict[str, bool]:
     }
     checks["shares"] = len(model.shares) > max(model.clusters, default=0) and all(
         0 <= share <= 1 for share in model.shares
+    )
+    checks["ranges"] = set(model.ranges) <= set(model.recipe.names) and all(
+        0 < high - low < math.inf for low, high in model.ranges.values()
     )
     takes_gaps = model.recipe.metric.name == "gower" and model.rule != "likelihood"
     is_usable = (np.abs(model.references) < 1e305) | (np.isnan(model.references) & takes_gaps)

@@ -1,4 +1,5 @@
 import json
+import warnings
 
 import numpy as np
 import polars as pl
@@ -118,3 +119,26 @@ def test_a_trees_model_is_free_of_the_order_of_the_rows(rule, tmp_path):
     for name, step in [("forward", 1), ("backward", -1)]:
         ct.linkage(rows[::step], weights=weights[::step]).model(4, rule=rule).save(tmp_path / name)
     assert (tmp_path / "forward").read_bytes() == (tmp_path / "backward").read_bytes()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_rows_in_other_units_get_a_notice(name, tmp_path):
+    MODELS[name]().save(tmp_path / "model.json")
+    model, ages = ct.load(tmp_path / "model.json"), TABLE["age"]
+    with warnings.catch_warnings(action="error"):
+        model.predict(TABLE)
+        model.predict(NEW)
+    message = f"'age' ran from {ages.min():g} to {ages.max():g}.* in 40 new rows of 40"
+    for factor in (12, 1 / 100):
+        with pytest.warns(ct.CohortreeWarning, match=message):
+            model.predict(NEW.with_columns(pl.col("age") * factor))
+    with pytest.warns(ct.CohortreeWarning, match="1 new row of 40, such as 999 in row 3"):
+        model.predict(NEW.with_columns(NEW["age"].scatter(2, 999)))
+
+
+def test_a_model_saved_without_ranges_still_loads(tmp_path):
+    (model := MODELS["kmeans"]()).save(path := tmp_path / "model.json")
+    document = json.loads(path.read_text())
+    del document["model"]["ranges"]
+    path.write_text(json.dumps(document))
+    assert ct.load(path).assign(NEW).equals(model.assign(NEW))

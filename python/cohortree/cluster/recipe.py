@@ -66,8 +66,11 @@ class Recipe:
 
     def apply(self, data: object) -> Values:
         """Any rows with these columns, prepared as the fitted rows were. Missing is NaN."""
-        table = as_table(data)
-        values = self._row_by_row(encode(self.columns, table), None)
+        return self.prepare(encode(self.columns, as_table(data)))
+
+    def prepare(self, encoded: Values) -> Values:
+        """The steps after encoding."""
+        values = self._row_by_row(encoded, None)
         values = self.scaling.apply(values) if self.scaling else values
         return whiten(values, self.whitening) if self.whitening else values
 

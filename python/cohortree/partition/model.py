@@ -2,7 +2,7 @@
 
 from bisect import bisect, insort
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -13,12 +13,14 @@ from cohortree import _core, runtime
 from cohortree.cluster import checks, rows
 from cohortree.cluster.arrays import Floats, Indexes, Mask, Values
 from cohortree.cluster.features import Features
-from cohortree.cluster.recipe import Recipe
+from cohortree.cluster.recipe import Recipe, encode
 from cohortree.cluster.rows import in_place
-from cohortree.cluster.tables import ArrayTable, Table, as_table
+from cohortree.cluster.tables import Table, as_table
 from cohortree.errors import InputError, count, notify
 from cohortree.io.names import listed
 from cohortree.io.paths import PathLike
+from cohortree.partition.ranges import Ranges, notify_if_far
+from cohortree.partition.units import by_name
 
 Rule = Literal["centroid", "medoid", "nearest", "splits", "likelihood"]
 Variable = tuple[int, float, float]
@@ -44,6 +46,7 @@ class Model:
         sizes: For "splits", the weight of each reference.
         boundaries: For "splits", the first reference of each split's right side, from the top.
         variables: For "likelihood", what each column is.
+        ranges: Each numeric column's least and greatest clustered value, in the table's units.
     """
 
     method: str
@@ -55,6 +58,7 @@ class Model:
     sizes: tuple[float, ...] = ()
     boundaries: tuple[int, ...] = ()
     variables: tuple[Variable, ...] = ()
+    ranges: Ranges = field(default_factory=dict)
 
     def __repr__(self) -> str:
         columns = count(len(self.recipe.columns), "column")
@@ -75,12 +79,14 @@ class Model:
         table = by_name(as_table(data), self.recipe)
         if not table.n_rows:
             return pl.DataFrame(schema={"cluster": pl.Int32, "distance": pl.Float64})
-        values, recipe = self.recipe.apply(table), self.recipe
+        recipe = self.recipe
+        values = recipe.prepare(encoded := encode(recipe.columns, table))
         takes_gaps = recipe.metric.name == "gower" and self.rule != "likelihood"
         policy = "pairwise" if takes_gaps else "drop"
         used = rows.usable_rows(values, recipe.names, None, policy, table.where)
         values = np.ascontiguousarray(values if used is None else values[used])
         _notify_of_new_categories(values, recipe, table)
+        notify_if_far(encoded, recipe.names, self.ranges)
         clusters, distances = self.place(values, used)
         return pl.DataFrame(
             {"cluster": in_place(clusters, used), "distance": in_place(distances, used)}
@@ -179,21 +185,6 @@ def require_predictable(source: object) -> Features:
             "Clusters made with missing='pairwise' take new rows only under the gower metric."
         )
     return source
-
-
-def by_name(table: Table, recipe: Recipe) -> Table:
-    """The table, with the recipe's names for its columns if it is an array that has none."""
-    if not isinstance(table, ArrayTable) or table.names == recipe.names:
-        return table
-    is_subset = all(name in table.names for name in recipe.names)
-    if is_subset and recipe.names != table.names[: len(recipe.names)]:
-        return table
-    if len(table.names) != len(recipe.names):
-        raise InputError(
-            f"The array has {count(len(table.names), 'column')}, but the clusters were made from "
-            f"{len(recipe.names):,}."
-        )
-    return as_table(pl.DataFrame(table.values, list(recipe.names), orient="row"))
 
 
 def column_factors(recipe: Recipe, cityblock: bool = False) -> Floats | None:

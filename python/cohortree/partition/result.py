@@ -18,6 +18,7 @@ from cohortree.cluster.statistics import f_tail
 from cohortree.errors import InputError, count
 from cohortree.io.paths import PathLike
 from cohortree.partition.model import Model, Rule, Variable, require_predictable
+from cohortree.partition.ranges import fitted_ranges
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -157,16 +158,17 @@ class Partition(ReadOnlyArrays):
 
     def model(self) -> Model:
         """What `predict` needs, without the clustered rows."""
-        recipe, rule = require_predictable(self.source).recipe, _RULES.get(self.method, "centroid")
+        table, rule = require_predictable(self.source), _RULES.get(self.method, "centroid")
         clusters = tuple(range(1, self.k + 1))
         return Model(
             self.method,
             rule,
-            recipe,
+            table.recipe,
             self.references,
             clusters,
             (0.0, *(self.sizes / self.sizes.sum()).tolist()),
             variables=self.variables,
+            ranges=fitted_ranges(table),
         )
 
     def predict(self, data: object) -> pl.Series:

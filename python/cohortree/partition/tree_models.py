@@ -1,5 +1,6 @@
 """Rules that give new rows a cluster of a tree's cut."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -12,6 +13,7 @@ from cohortree.cluster.tree import Tree
 from cohortree.errors import InputError
 from cohortree.partition.division import DividedTree
 from cohortree.partition.model import Model, Rule, require_predictable
+from cohortree.partition.ranges import fitted_ranges
 
 RULES = ("centroid", "medoid", "nearest", "splits")
 
@@ -43,7 +45,8 @@ def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, A
 
     def model(references: Values, clusters: Any, *steps: Any) -> Model:
         places, numbers = references.astype(np.float64), tuple(clusters.tolist())
-        return Model(tree.method, cast(Rule, rule), table.recipe, places, numbers, shares, *steps)
+        fit = Model(tree.method, cast(Rule, rule), table.recipe, places, numbers, shares, *steps)
+        return replace(fit, ranges=fitted_ranges(table))
 
     if rule == "nearest":
         return model(table.values[rows], labels[rows])

@@ -1,16 +1,17 @@
-"""Centers, between the units of the prepared rows and those of the table."""
+"""Centers and new rows, between the units of the prepared rows and those of the table."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from cohortree.cluster.arrays import Floats
 from cohortree.cluster.columns import Column
 from cohortree.cluster.features import Features
-from cohortree.cluster.tables import Table, as_table
-from cohortree.errors import InputError
-from cohortree.partition.model import by_name
+from cohortree.cluster.recipe import Recipe
+from cohortree.cluster.tables import ArrayTable, Table, as_table
+from cohortree.errors import InputError, count
 
 _POWERS: dict[str, Any] = {
     "log": np.exp,
@@ -53,6 +54,21 @@ def prepared_centers(given: object, table: Features) -> Floats:
             f"Center {row + 1} of init has no usable value for {columns[column].name!r}."
         )
     return np.ascontiguousarray(values, np.float64)
+
+
+def by_name(table: Table, recipe: Recipe) -> Table:
+    """The table, with the recipe's names for its columns if it is an array that has none."""
+    if not isinstance(table, ArrayTable) or table.names == recipe.names:
+        return table
+    is_subset = all(name in table.names for name in recipe.names)
+    if is_subset and recipe.names != table.names[: len(recipe.names)]:
+        return table
+    if len(table.names) != len(recipe.names):
+        raise InputError(
+            f"The array has {count(len(table.names), 'column')}, but the clusters were made from "
+            f"{len(recipe.names):,}."
+        )
+    return as_table(pl.DataFrame(table.values, list(recipe.names), orient="row"))
 
 
 def _as_given(column: Column, centers: Table) -> Column:

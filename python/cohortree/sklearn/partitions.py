@@ -15,7 +15,7 @@ from cohortree.cluster.arrays import Floats
 from cohortree.cluster.tables import as_table
 from cohortree.errors import InputError
 from cohortree.partition import Partition, kmeans, kmedians, kmedoids
-from cohortree.partition.model import by_name
+from cohortree.partition.units import by_name
 from cohortree.sklearn.base import Clusterer, Labels, Seed, row_weights
 
 
@@ -47,8 +47,8 @@ class _CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
         raise NotImplementedError
 
     def _cluster(self, data: object, options: dict[str, Any]) -> pl.Series:
-        options |= {"starts": None if self.n_init == "auto" else self.n_init}
-        options |= {"max_iter": self.max_iter}
+        is_auto = isinstance(self.n_init, str) and self.n_init == "auto"
+        options |= {"starts": None if is_auto else self.n_init, "max_iter": self.max_iter}
         try:
             fit = self._partition(data, self._k, options)
         except InputError:
