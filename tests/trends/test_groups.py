@@ -227,7 +227,7 @@ def test_cohorts_are_clustered_apart_whatever_they_lack(three_clusters):
     found = ct.cluster_trends(table, by="site", madwd=0.5)
     assert found.cohorts["clusters"].to_list() == [None, 3, 3, None, 3]
     assert "count 0 in 2004" in found.cohorts["reason"][0]
-    assert "known in 2 years" in found.cohorts["reason"][3]
+    assert "known in 2 observations" in found.cohorts["reason"][3]
     assert found.groups.filter(site="short")["cluster"].is_null().all()
     assert found.clusters.filter(site="no oldest")["groups"][-1] == "80-84"
     assert found.trends.cohorts.filter(site="gap")["observations"].to_list() == [20, 19, 20]

@@ -329,7 +329,7 @@ def test_too_large_a_search_is_refused(years, options, message):
         ({}, {"variance": "se"}, "needs `se`"),
         ({}, {"autocorrelation": 1}, "between -1 and 1"),
         ({}, {"jump": 2018}, "two observations on each side"),
-        ({}, {"ratio": 1.1, "jump": 1990}, "outside the years"),
+        ({}, {"ratio": 1.1, "jump": 1990}, "outside the series"),
         ({}, {"ratio": 1.1}, "needs `jump`"),
         ({}, {"ranges": (2000, 2005)}, "must be pairs"),
         ({}, {"standard": "who"}, "needs `age`"),

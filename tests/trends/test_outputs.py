@@ -1,5 +1,6 @@
 """Figures, reports and the command."""
 
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -136,3 +137,17 @@ def test_a_mistake_gets_one_line_and_writes_nothing(run, tmp_path, arguments, me
     assert result.exit_code == 1
     assert message in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("x", "unit"), [("week", "week"), ("wave", "unit")])
+def test_a_report_speaks_in_the_unit_of_x(tmp_path, x, unit):
+    rows = [(t, age, 100 + 9 * t + t % 3, 1e4) for t in range(1, 15) for age in ("0-49", "50+")]
+    table = pl.DataFrame(rows, [x, "age", "count", "population"], orient="row")
+    for result in (
+        ct.joinpoint(table, x, by="age"),
+        ct.cluster_trends(table, x, standard="pooled"),
+    ):
+        page = result.save(tmp_path / type(result).__name__).read_text("utf-8")
+        assert f"% a {unit} from 1 to" in page
+        text = page.replace("Dates would give changes per year", "").replace("not hold years", "")
+        assert not re.findall(r".{20}\b(?:[Yy]ear|[Aa]nnual|A?APC\b).{20}", text)

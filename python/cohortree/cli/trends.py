@@ -32,7 +32,9 @@ def trends(
         Path,
         reading.file_argument("FILE", "A table, a CDC WONDER export or a SEER*Stat .dic."),
     ],
-    x: Annotated[str | None, option(_COLUMNS, "COLUMN", "The years.", "year")] = None,
+    x: Annotated[
+        str | None, option(_COLUMNS, "COLUMN", "The years, dates or other times.", "year")
+    ] = None,
     rate: Annotated[str | None, option(_COLUMNS, "COLUMN", "The rates to model.")] = None,
     se: Annotated[str | None, option(_COLUMNS, "COLUMN", "Their standard errors.")] = None,
     count: Annotated[str | None, option(_COLUMNS, "COLUMN", "The cases.")] = None,

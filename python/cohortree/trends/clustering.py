@@ -71,7 +71,7 @@ def cluster_trends(
     if any(len(members) > 1 for own in merged.members for members in own):
         dataset.notify(
             f"Merged neighboring groups ({compress}) until every count was at least {min_count:g} "
-            "in every year. The compression table shows them."
+            "throughout. The compression table shows them."
         )
     partitions = find_partitions(merged, checked, most, executor)
     tell_failures(dataset, counts.rows, partitions.failures)

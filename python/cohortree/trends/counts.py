@@ -112,7 +112,7 @@ def _usable(dataset: Dataset, rows: Rows, known: Flags, members: list[str]) -> F
         named = [(members[member], rows.name(int(cohort))) for cohort, member in lacking[:3]]
         names = [f"{label} ({cohort})" if cohort else label for label, cohort in named]
         dataset.notify(
-            "Left out groups whose count or population is unknown in most years, so the rates do "
+            "Left out groups whose count or population is mostly unknown, so the rates do "
             f"not cover them: {some(names, len(lacking))}."
         )
     return usable

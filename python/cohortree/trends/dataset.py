@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cohortree.errors import InputError, notify
 from cohortree.io import as_numbers, match_columns
 from cohortree.trends.ages import names_ages
+from cohortree.trends.units import Unit
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -32,6 +33,7 @@ class Dataset:
         x: The column of time, if the format says which it is.
         variables: The other classifying columns, if the format says which they are.
         per: The population that its rates refer to, if the format says.
+        unit: The unit of x, once it has been read.
         notices: What there is to know about the analysis so far.
     """
 
@@ -41,6 +43,7 @@ class Dataset:
     x: str | None = None
     variables: tuple[str, ...] = ()
     per: float | None = None
+    unit: Unit = field(default_factory=Unit)
     notices: list[str] = field(default_factory=list)
 
     def notify(self, message: str) -> None:

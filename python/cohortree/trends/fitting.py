@@ -190,11 +190,11 @@ def _tell_shortfalls(
     cohorts, averages = found["cohorts"], found["averages"]
     if len(short := cohorts["cohort"][cohorts["most"] < (options.max_joinpoints or 0)]):
         dataset.notify(
-            f"Too few years for {count(options.max_joinpoints or 0, 'joinpoint')}, so fewer were "
-            f"tried, in {names(short)}."
+            f"Too few {dataset.unit.steps} for {count(options.max_joinpoints or 0, 'joinpoint')}, "
+            f"so fewer were tried, in {names(short)}."
         )
     if len(outside := np.unique(averages["cohort"][np.isnan(averages["value"])])):
-        dataset.notify(f"A range reaches past the years of {names(outside)}, and has no average.")
+        dataset.notify(f"A range reaches past the end of {names(outside)}, and has no average.")
     if len(sparse := np.flatnonzero(data.has_few_cases)):
         dataset.notify(
             f"Most counts are under {FEW_CASES} in {names(sparse)}. Such trends are rough, and "

@@ -136,7 +136,7 @@ def observe(measures: Measures, options: Options) -> Observations:
     if options.ratio is not None and options.jump is not None:
         rescaled = rows.x <= options.jump
         if rescaled.all() or not rescaled.any():
-            raise InputError(f"The jump after {year(options.jump)} lies outside the years.")
+            raise InputError(f"The jump after {year(options.jump)} lies outside the series.")
         se = np.where(rescaled, np.hypot(options.ratio * se, options.ratio_se * observed), se)
         observed = np.where(rescaled, options.ratio * observed, observed)
 
@@ -202,7 +202,7 @@ def _zeros(
     zeros, years = rows.per_cohort(is_zero), rows.per_cohort(known)
     # The trend of such a cohort would be that of 0.5 over its population.
     return _reasons(rows, omitted, reason) | {
-        int(cohort): f"The value is zero in {zeros[cohort]} of {count(years[cohort], 'year')}."
+        int(cohort): f"The value is zero in {zeros[cohort]} of {years[cohort]} observations."
         for cohort in np.flatnonzero(2 * zeros > years)
     }
 

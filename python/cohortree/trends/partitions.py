@@ -69,7 +69,7 @@ def find_partitions(
     years = np.add.reduceat(known, rows.offsets()[:-1], dtype=np.intp)
     failures = {
         cohort: f"Group {merged.label(cohort, group, group + 1)} is known in "
-        f"{count(years[cohort, group], 'year')}, and a trend needs {_LEAST_YEARS}."
+        f"{count(years[cohort, group], 'observation')}, and a trend needs {_LEAST_YEARS}."
         for cohort, group in np.argwhere(counts.present & (years < _LEAST_YEARS)).tolist()
     } | merged.failures
     used = ~np.isin(rows.cohort, list(failures))
@@ -84,7 +84,7 @@ def find_partitions(
     place = sizes["cohort"].astype(np.intp), sizes["clusters"].astype(np.intp)
     sse[place], bic[place] = sizes["sse"], sizes["bic"]
     for cohort in np.flatnonzero(np.isnan(bic).all(axis=1)).tolist():
-        failures.setdefault(cohort, "Its groups have too few years, or too few in common.")
+        failures.setdefault(cohort, "Its groups have too few observations, or too few in common.")
     names = ("cohort", "clusters", "number", "first", "stop", "joinpoints")
     indexes = {name: runs[name].astype(np.intp) for name in names}
     return Partitions(Runs(merged, sse=runs["sse"], **indexes), sse, bic, failures)

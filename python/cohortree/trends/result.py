@@ -12,6 +12,7 @@ from cohortree.errors import count
 from cohortree.trends.columns import Columns
 from cohortree.trends.dataset import Dataset
 from cohortree.trends.options import Options
+from cohortree.trends.units import Unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,6 +27,7 @@ class Setup:
         standard: The title of the standard population, if rates were standardized.
         notices: What there is to know about this run.
         files: The files that were read.
+        unit: The unit of x, which an APC is per.
     """
 
     call: str
@@ -34,6 +36,7 @@ class Setup:
     standard: str | None
     notices: tuple[str, ...]
     files: tuple[Path, ...]
+    unit: Unit
 
     @classmethod
     def of(
@@ -57,7 +60,8 @@ class Setup:
             if value is not None
         ]
         call = f"ct.{function}({', '.join([data, *arguments])})"
-        return cls(call, columns, options, standard, tuple(dataset.notices), dataset.files)
+        notices = tuple(dataset.notices)
+        return cls(call, columns, options, standard, notices, dataset.files, dataset.unit)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,11 +7,13 @@ import polars as pl
 
 from cohortree.io.values import as_years
 from cohortree.trends.dataset import Dataset, Floats
+from cohortree.trends.units import Unit
 
 MAX_TIME = 1e15
 
 _SECONDS_A_DAY = 86_400
-_SHORTER_UNIT = re.compile(r"(?i)(quarter|month|week|day)s?(?![a-z])")
+_SHORTER_UNIT = re.compile(r"(?i)(quarter|month|week|day|hour)s?(?![a-z])")
+_IN_YEARS = re.compile(r"(?i)year|(?<![a-z])(yrs?|age)(?![a-z])")
 
 
 def read_times(dataset: Dataset, name: str) -> Floats:
@@ -27,7 +29,7 @@ def read_times(dataset: Dataset, name: str) -> Floats:
 
 
 def _check_unit(dataset: Dataset, name: str, x: Floats) -> None:
-    """Results speak of years, so plain numbers in another unit must not pass for them."""
+    """Plain numbers in another unit must not pass for years."""
     if _are_run_together(x):
         dataset.refuse(
             name,
@@ -35,11 +37,16 @@ def _check_unit(dataset: Dataset, name: str, x: Floats) -> None:
             "which looks like a year joined to a month, week or day. Such numbers leap at each "
             "new year. Write dates, as 2020-03 or 2020-03-15",
         )
-    if (unit := _SHORTER_UNIT.search(name)) and not 1800 <= x.min() <= x.max() <= 2200:
+    if 1800 <= x.min() <= x.max() <= 2200:
+        return
+    if shorter := _SHORTER_UNIT.search(name):
+        dataset.unit = Unit(shorter[1].lower())
         dataset.notify(
-            f"Column {name!r} does not hold years, so every APC and change 'a year' is per "
-            f"{unit[1].lower()}. Dates would give changes per year."
+            f"Column {name!r} does not hold years, so every percent change (`apc` in the tables) "
+            f"is per {dataset.unit.name}. Dates would give changes per year."
         )
+    elif not _IN_YEARS.search(name):
+        dataset.unit = Unit("unit")
 
 
 def _are_run_together(x: Floats) -> bool:

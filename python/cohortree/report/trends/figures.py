@@ -85,12 +85,12 @@ def apc_map(result: ClusteredTrends, cohort: pl.DataFrame) -> Drawing:
     groups = within(result.group_trends.cohorts, cohort, result.keys)
     sizes = groups.group_by("cluster", maintain_order=True).len()["len"].to_list()
     names = within(result.clusters, cohort, result.keys)["groups"].to_list()
-    columns = result.setup.columns
+    columns, change = result.setup.columns, result.setup.unit.per("percent change")
     draw = partial(
         _draw_map,
         rows=curves(result.group_trends, groups, ["groups"]),
         clusters=list(zip(names, sizes, strict=True)),
-        labels=(literal(columns.x), literal(columns.group or "")),
+        labels=(literal(columns.x), literal(columns.group or ""), change.capitalize()),
     )
     return draw, (WIDTH, min(max(70 + 20 * groups.height, 200), 620))
 
@@ -222,7 +222,7 @@ def _draw_panels(ax: Axes, shown: Sequence[Curve], grid: tuple[int, int], label:
 
 
 def _draw_map(
-    ax: Axes, rows: Sequence[Curve], clusters: Sequence[tuple[str, int]], labels: tuple[str, str]
+    ax: Axes, rows: Sequence[Curve], clusters: Sequence[tuple[str, int]], labels: tuple[str, ...]
 ) -> None:
     cells = [
         (level, segment["start"], segment["end"], segment["apc"], text.replace("%", ""))
@@ -258,4 +258,4 @@ def _draw_map(
     side.tick_params(length=0, pad=6)
     side.spines["right"].set_visible(False)
     side.set_ylabel("Cluster")
-    ax.figure.colorbar(patches, ax=ax, extend="both", pad=0.02, label="Annual percent change")
+    ax.figure.colorbar(patches, ax=ax, extend="both", pad=0.02, label=labels[2])

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from cohortree.arguments import flag
 from cohortree.report import axes
 from cohortree.report.blocks import (
     Aside,
@@ -27,7 +28,7 @@ from cohortree.trends.cohorts import cohort_name
 _PANELS_A_FIGURE, _MAX_PANELS, _MAX_MAPS = 12, 60, 6
 _MARKS = (
     "Dots are observed values, and are hollow if changed or left out. Diamonds are joinpoints. "
-    "Each segment's annual change is given in order; * means that its interval leaves out zero."
+    "Each segment's change is given in order; * means that its interval leaves out zero."
 )
 _MAP = (
     "Each row is one group's own joinpoint model, and dark lines part the clusters. "
@@ -107,8 +108,9 @@ def _methods(trends: Trends) -> list[Block]:
 def _cluster_figures(result: ClusteredTrends, cohort: pl.DataFrame, suffix: str) -> list[Block]:
     name = f": {cohort_name(cohort.select(result.keys).row(0))}" if result.keys else ""
     trends, shown = result.trends, figures.cluster_curves(result, cohort)
-    alt = f"Map of annual percent change. The clusters are {', '.join(c.name for c in shown)}."
-    title = f"Annual percent change by group and year{name}"
+    change = result.setup.unit.per("percent change")
+    alt = f"Map of {change}. The clusters are {', '.join(c.name for c in shown)}."
+    title = f"{change.capitalize()} by group and {result.setup.columns.x}{name}"
     drawn: list[Block] = [
         _figure(f"map{suffix}", title, figures.apc_map(result, cohort), alt, _MAP),
         _together(f"clusters{suffix}", f"The clusters' standardized rates{name}", trends, shown),
@@ -146,7 +148,7 @@ def _figure(name: str, title: str, drawing: figures.Drawing, alt: str, note: str
 
 def _described(shown: Sequence[Curve]) -> str:
     changes = (f"{curve.name} {', '.join(curve.changes())}".strip() for curve in shown)
-    return f"Points and fitted segments. Annual changes: {'; '.join(changes)}."
+    return f"Points and fitted segments. Changes: {'; '.join(changes)}."
 
 
 def _best_measured(trends: Trends, fitted: pl.DataFrame) -> pl.DataFrame:
@@ -169,5 +171,5 @@ def _filled(*shown: Table) -> list[Block]:
 
 
 def _nci(trends: Trends, wanted: bool) -> dict[str, pl.DataFrame]:
-    exports = trends.nci_tables() if wanted else {}
+    exports = trends.nci_tables() if flag(wanted, "nci") else {}
     return {f"nci.Export.{name}": table for name, table in exports.items()}

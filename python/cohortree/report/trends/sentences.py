@@ -46,17 +46,18 @@ def findings(trends: Trends, named_by: list[str]) -> list[str]:
         ]
     segments, sentences = iter(trends.segments.to_dicts()), []
     for cohort in cohorts.to_dicts():
-        phrases = [_phrase(next(segments)) for _ in range(cohort["joinpoints"] + 1)]
+        phrases = [_phrase(next(segments), trends) for _ in range(cohort["joinpoints"] + 1)]
         name = cohort_name([cohort[key] for key in named_by]) or response(trends)
         sentences.append(f"{name}: {'; '.join(phrases)}.")
     return sentences
 
 
-def _phrase(segment: Row) -> str:
+def _phrase(segment: Row, trends: Trends) -> str:
     years = f"from {year(segment['start'])} to {year(segment['end'])}"
     if segment["p"] is not None and not is_clear(segment):
         return f"no clear change {years}"
-    size = f"{abs(segment['apc']):.1f}% a year" if "apc" in segment else estimate(segment)
+    unit = trends.setup.unit.name
+    size = f"{abs(segment['apc']):.1f}% a {unit}" if "apc" in segment else estimate(segment)
     verb = ("rose" if segment["slope"] > 0 else "fell") if "apc" in segment else "a slope of"
     return f"{verb} {size} {years}"
 
@@ -85,7 +86,8 @@ def methods(trends: Trends) -> list[str]:
     sentences = [
         subject(trends),
         f"Models with {tried.min()} to {count(tried.max(), 'joinpoint')} were fitted by an exact "
-        f"search over the observed years, with at least {count(options.min_end, 'observation')} "
+        f"search over the observed {trends.setup.unit.steps}, with at least "
+        f"{count(options.min_end, 'observation')} "
         f"between a joinpoint and an end and {options.min_between} between joinpoints. Their "
         f"number was chosen by {criterion}.",
         f"Intervals are at the {100 * options.confidence:g}% level, "

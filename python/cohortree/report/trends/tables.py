@@ -17,17 +17,18 @@ _Columns = Mapping[str, Callable[[Row], str]]
 
 
 def segments(trends: Trends) -> Table:
-    name = "APC" if trends.setup.options.is_log else "Slope"
-    columns = {"Years": _years, f"{name} ({_level(trends)})": estimate, "p": _p}
+    name = trends.setup.unit.apc if trends.setup.options.is_log else "Slope"
+    columns = {_steps(trends): _years, f"{name} ({_level(trends)})": estimate, "p": _p}
     note = "Bold: the interval leaves out zero."
     return _table(trends, "segments", "Segments", columns, is_clear, note)
 
 
 def averages(trends: Trends) -> Table:
-    name = "AAPC" if trends.setup.options.is_log else "Mean slope"
-    columns = {"Years": _years, f"{name} ({_level(trends)})": estimate, "p": _p}
+    name = trends.setup.unit.aapc if trends.setup.options.is_log else "Mean slope"
+    columns = {_steps(trends): _years, f"{name} ({_level(trends)})": estimate, "p": _p}
     note = "The segments' slopes, averaged by their lengths. Bold: the interval leaves out zero."
-    return _table(trends, "aapc", "Average annual change", columns, is_clear, note)
+    title = f"Average {trends.setup.unit.per('change')}"
+    return _table(trends, "aapc", title, columns, is_clear, note)
 
 
 def joinpoints(trends: Trends) -> Table:
@@ -108,7 +109,8 @@ def differences(result: ClusteredTrends) -> Table:
         "Clusters": lambda row: f"{row['cluster']} and {row['next']}",
         "Points": _number("difference", 2),
     }
-    title = "Mean difference between neighbors' APCs"
+    changes = "APCs" if result.setup.unit.is_year else result.setup.unit.per("percent changes")
+    title = f"Mean difference between neighbors' {changes}"
     return _table(result, "differences", title, columns)
 
 
@@ -117,7 +119,7 @@ def compression(rows: pl.DataFrame) -> Table:
     columns |= {"Least count": _number("min_count", 0), "Mean": _number("mean_count", 1)}
     columns |= {"Greatest": _number("max_count", 0)}
     keys = rows.columns[: rows.get_column_index("groups")]
-    return _rows(rows, keys, "compression", "Yearly counts of the merged groups", columns)
+    return _rows(rows, keys, "compression", "Counts of the merged groups", columns)
 
 
 def estimate(row: Row) -> str:
@@ -164,6 +166,10 @@ def _rows(
     if rows.height > MAX_ROWS:
         note += f" The first {MAX_ROWS} of {rows.height:,} rows are shown."
     return Table(title, [", ".join(keys)] * bool(keys) + list(columns), body, source, note.strip())
+
+
+def _steps(trends: Trends) -> str:
+    return trends.setup.unit.steps.capitalize()
 
 
 def _level(trends: Trends) -> str:
