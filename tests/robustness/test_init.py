@@ -12,6 +12,7 @@ from cohortree.io import LabeledTable
 from cohortree.risk.clues import design_role, missing_codes
 from cohortree.risk.starter import guess_plan
 from cohortree.risk.starter_text import plan_text
+from cohortree.risk.statistics import ordered_mean_and_sd
 from robustness.commands import invoke, succeed
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
@@ -123,6 +124,11 @@ def test_a_bodys_weight_is_no_survey_weight(name, middle, role):
     assert design_role(pl.Series(name, np.linspace(0.6, 1.4, 50) * middle), "") == role
 
 
+def test_the_mean_and_sd_of_huge_values():
+    huge = pl.Series([1.0, 1.25, 1.5]) * 1e308
+    assert ordered_mean_and_sd(huge) == pytest.approx((1.25e308, 0.25e308))
+
+
 NAMES = st.sampled_from(
     ["cluster", "k2", "row", "id", "a.b", "^x$", '"', "値", "x\ny", "*", "level"]
 )
@@ -138,6 +144,7 @@ VALUES = st.sampled_from(
 )
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @settings(max_examples=40)
 @given(st.data(), st.integers(2, 30), st.dictionaries(NAMES, VALUES, min_size=1, max_size=4))
 def test_any_starter_plan_runs_as_written(tmp_path_factory, data, size, kinds):

@@ -23,8 +23,14 @@ def ordered_sum(values: pl.Expr) -> pl.Expr:
 def ordered_mean_and_sd(values: pl.Series) -> tuple[float | None, float | None]:
     """The mean and standard deviation, to the same bits in any order of the rows."""
     ordered = values.drop_nulls().cast(pl.Float64).sort().to_numpy()
-    mean = float(ordered.mean()) if ordered.size else None
-    return mean, float(ordered.std(ddof=1)) if ordered.size > 1 else None
+    if not ordered.size:
+        return None, None
+    # A power of two as the unit changes no digit, and keeps sums and squares from overflowing.
+    unit = math.ldexp(0.5, math.frexp(max(-ordered[0], ordered[-1]))[1])
+    scaled = ordered / unit
+    return float(scaled.mean()) * unit, float(scaled.std(ddof=1)) * unit if len(
+        scaled
+    ) > 1 else None
 
 
 def chi2_against_overall(size: _Values, prevalence: _Values, overall: _Values) -> _Values:
