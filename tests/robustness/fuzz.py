@@ -20,10 +20,11 @@ from pathlib import Path
 
 import cohortree as ct
 from robustness.damage import PARSERS
+from robustness.drop_ins import DROP_INS
 from robustness.odd_calls import PUBLIC, call_oddly
 
-CASES = PARSERS | {name: partial(call_oddly, name) for name in PUBLIC}
-GROUPS = {"parsers": list(PARSERS), "calls": PUBLIC}
+CASES = PARSERS | DROP_INS | {name: partial(call_oddly, name) for name in PUBLIC}
+GROUPS = {"parsers": list(PARSERS), "calls": PUBLIC, "drop-ins": list(DROP_INS)}
 HANG_SECONDS = 20
 
 

@@ -141,9 +141,12 @@ def results():
         "Tree": tree,
         "Partition": fit,
         "Model": fit.model(),
-        "Distances": ct.distances(ROWS),
+        "Distances": ct.distances(ROWS, "cosine"),
         "Profile": ct.profile(PEOPLE.with_columns(d=ROWS[:, 0] > 1), LABELS),
-        "Study": ct.study(PLAN, PEOPLE, replicates=0),
+        "Choice": ct.choose_k(ROWS, k=[2, 3], references=2),
+        "Assessment": ct.assess(tree, 2, replicates=2),
+        "Study": (study := ct.study(PLAN, PEOPLE, replicates=0)),
+        "StudyModel": study.model(),
         "Trends": ct.joinpoint(COUNTS, by="age"),
         "ClusteredTrends": ct.cluster_trends(COUNTS),
     }
@@ -179,7 +182,7 @@ def usual_arguments(name, folder):
             "folder": usual["folder"],
             "by": "age" if name == "joinpoint" else None,
         }
-    if name in ("study", "Study.predict"):
+    if name in ("study", "Study.predict", "StudyModel.predict"):
         usual["data"] = PEOPLE
     if name == "consistency":
         usual["data"] = (ROWS > 1).astype(float)
@@ -192,19 +195,21 @@ def usual_arguments(name, folder):
     return {key: usual[key] for key in keywords(function) if key in usual}
 
 
-METHODS = {
-    "Tree": "cut cut_height is_tied heights_as leaves membership model plot plot_heat_map "
-    "plot_icicle predict reordered schedule",
-    "Partition": "predict save",
-    "Model": "assign predict save",
-    "Distances": "from_condensed from_similarities from_square to_frame",
-    "Profile": "consistency plot_consistency",
-    "Study": "predict",
-    "Trends": "plot",
-    "ClusteredTrends": "plot plot_map",
+# These are steps of other methods, and take the package's own arrays unchecked.
+STEPS = {
+    *("Model.distance_blocks", "Model.place", "Tree.extreme_leaves", "Tree.flipped"),
+    *("Tree.most_clusters", "Tree.names_of", "Tree.of_children", "Tree.parts"),
 }
-FUNCTIONS = [name for name in ct.__all__ if inspect.isfunction(getattr(ct, name))]
-PUBLIC = [*FUNCTIONS, *(f"{kind}.{name}" for kind in METHODS for name in METHODS[kind].split())]
+NAMES = {name: getattr(ct, name) for name in ct.__all__ if name != "__version__"}
+METHODS = {
+    f"{name}.{method}"
+    for name, kind in NAMES.items()
+    if inspect.isclass(kind) and not issubclass(kind, Exception)
+    for method, member in inspect.getmembers(kind)
+    if not method.startswith("_") and callable(member)
+}
+FUNCTIONS = [name for name, member in NAMES.items() if not inspect.isclass(member)]
+PUBLIC = [*FUNCTIONS, *sorted(METHODS - STEPS), "StudyModel.predict", "StudyModel.save"]
 
 
 def odd_call(name, pick, folder):

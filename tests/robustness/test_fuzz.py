@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import cohortree as ct
 from robustness.damage import PARSERS
+from robustness.drop_ins import DROP_INS
 from robustness.odd_calls import PUBLIC, call_oddly, find, usual_arguments
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -33,3 +34,10 @@ def test_the_usual_arguments_are_accepted(tmp_path, name):
 def test_damaged_files(tmp_path_factory, name, random):
     with suppress(ct.CohortreeError):
         PARSERS[name](random.choice, tmp_path_factory.mktemp("damaged"))
+
+
+@pytest.mark.parametrize("name", DROP_INS)
+@settings(max_examples=40)
+@given(st.randoms(use_true_random=True))
+def test_drop_ins(name, random):
+    DROP_INS[name](random.choice, None)

@@ -137,7 +137,7 @@ def features(data: object, metric: object = None, given: TableOptions | None = N
     if by_column is not None and not (kept := by_column > 0).all():
         columns = tuple(column for column, keep in zip(columns, kept, strict=True) if keep)
         values, by_column, summary = values.compress(kept, axis=1), by_column[kept], None
-    chose_scale = options.get("scale", "auto") != "auto"
+    chose_scale = not isinstance(scale := options.get("scale", "auto"), str) or scale != "auto"
     recipe = _recipe(table, asked or _default_metric(columns), columns, by_column, options)
     if not flag(options.get("as_rows"), "as_rows"):
         checks.refuse_distance_matrix(values, table.where)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from cohortree.arguments import whole_number
 from cohortree.cluster import Tree
 from cohortree.cluster.features import Features
 from cohortree.errors import InputError, count
@@ -41,7 +42,7 @@ class Assessment:
         """
         from cohortree.report.evidence.verdicts import verdicts
 
-        if k is not None and k not in self.structure["k"]:
+        if k is not None and whole_number(k, "k", 1, 2**31 - 1) not in self.structure["k"]:
             raise InputError(f"The cuts checked are {self.structure['k'].to_list()}, not {k}.")
         return [verdict.text for verdict in verdicts(self.structure, self.clusters, k=k)]
 

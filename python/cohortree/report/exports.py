@@ -8,6 +8,7 @@ from typing import TypedDict
 
 import polars as pl
 
+from cohortree.arguments import flag
 from cohortree.errors import InputError
 from cohortree.io import LabeledTable, write
 from cohortree.io.export import FORMATS
@@ -39,7 +40,7 @@ def write_exports(
     excel: bool = False,
     membership: str | None = None,
 ) -> None:
-    if membership not in (None, *FORMATS):
+    if not isinstance(membership, str | None) or membership not in (None, *FORMATS):
         raise InputError(f"membership is one of {', '.join(FORMATS)}, not {membership!r}.")
     if membership and "membership" not in tables:
         raise InputError("These results have no table of membership.")
@@ -48,7 +49,7 @@ def write_exports(
         # The other formats have no place for both a cluster's number and its label.
         labeled = _with_labels(table, origin) if membership in ("dta", "sav") else table
         write(labeled, folder / f"membership.{membership}")
-    if excel:
+    if flag(excel, "excel"):
         from cohortree.io.workbook import write_workbook
 
         write_workbook(tables, folder / WORKBOOK, title)

@@ -41,7 +41,7 @@ def linkage(
 
 
 def _tree(values: Array, method: str, metric: Metric) -> dict[str, Any]:
-    if method not in _METHODS or values.dtype.kind not in "biuf":
+    if not (isinstance(method, str) and method in _METHODS) or values.dtype.kind not in "biuf":
         raise NotForEngineError
     if values.ndim == 1:
         return _tree_of_distances(_doubles(values), method)

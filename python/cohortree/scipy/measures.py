@@ -55,7 +55,10 @@ def name_of(metric: object) -> str | None:
 def as_array(data: object) -> Array:
     if np.ma.is_masked(data):
         raise InputError("The array has masked values, which have no distance. Drop or fill them.")
-    return np.asarray(data)
+    try:
+        return np.asarray(data)
+    except Exception:
+        raise NotForEngineError from None
 
 
 def finite(data: object, dimensions: int) -> Array:

@@ -1,6 +1,7 @@
 """What the estimators share: scikit-learn's input, seeds and labels, in cohortree's terms."""
 
 import re
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ from cohortree.cluster import checks
 from cohortree.cluster.arrays import Floats
 from cohortree.cluster.measuring import PRECOMPUTED, Distances
 from cohortree.cluster.tables import Table, as_table
-from cohortree.errors import InputError, notify
+from cohortree.errors import InputError, InputTypeError, notify
 from cohortree.partition import Model
 
 Labels = NDArray[np.int32]
@@ -42,6 +43,8 @@ class Clusterer(ClusterMixin, BaseEstimator):
             sample_weight: How many times each row counts. A row of weight 0 shapes no cluster, and
                 gets the label that `predict` gives it.
         """
+        if not (isinstance(self.metric, str) or callable(self.metric)):
+            raise InputTypeError(f"metric must be a name, not {self.metric!r}.")
         rows = self._rows(X, reset=True)
         count = rows.n_rows if isinstance(rows, Table) else len(rows)
         if self.n_clusters is not None and self._k > count:
@@ -64,7 +67,9 @@ class Clusterer(ClusterMixin, BaseEstimator):
             raise InputError(_reworded(str(error))) from None
         self.labels_ = _from_zero(labels)
         if labels.has_nulls():
-            self.labels_ = np.where(self.labels_ < 0, self._assign(rows), self.labels_)
+            # A row that was given no weight may well lie outside the others' range.
+            model = self.model_ and replace(self.model_, ranges={})
+            self.labels_ = np.where(self.labels_ < 0, self._assign(rows, model), self.labels_)
         return self
 
     def predict(self, X: Any) -> Labels:
@@ -73,7 +78,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         With `metric="precomputed"`, X holds each new row's distances to the fitted rows.
         """
         check_is_fitted(self, "labels_")
-        return self._assign(self._rows(X, reset=False))
+        return self._assign(self._rows(X, reset=False), self.model_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -92,10 +97,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def _assign_by_distances(self, distances: Floats) -> Labels:
         raise NotImplementedError
 
-    def _assign(self, rows: Any) -> Labels:
-        if self.model_ is None:
+    def _assign(self, rows: Any, model: Model | None) -> Labels:
+        if model is None:
             return self._assign_by_distances(rows)
-        return _from_zero(self.model_.predict(rows))
+        return _from_zero(model.predict(rows))
 
     def _rows(self, X: Any, *, reset: bool) -> Any:
         if self.metric == "gower" and hasattr(X, "columns"):

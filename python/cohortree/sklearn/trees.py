@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cohortree.arguments import real_number
+from cohortree.arguments import one_of, real_number
 from cohortree.cluster import Distances, Tree, linkage
 from cohortree.cluster.arrays import Floats, Places
 from cohortree.errors import InputError
 from cohortree.partition import divide
+from cohortree.partition.tree_models import RULES
 from cohortree.sklearn.base import Clusterer, Labels, Seed
 
 
@@ -28,7 +29,7 @@ class _TreeClusterer(Clusterer):
     def _cut(self, tree: Tree, k: int) -> pl.Series:
         self.tree_, self.n_clusters_, self.n_leaves_ = tree, k, tree.n_leaves
         is_matrix = isinstance(tree.source, Distances)
-        if is_matrix and self.rule not in (None, "nearest"):
+        if is_matrix and self.rule is not None and one_of(self.rule, "rule", RULES) != "nearest":
             raise InputError(f"Precomputed distances take only rule='nearest', not {self.rule!r}.")
         self.model_ = None if is_matrix else tree.model(k, rule=self.rule, ties="ignore")
         return tree.cut(k)
