@@ -1,10 +1,13 @@
 from datetime import date
+from pathlib import Path
 
 import pytest
 import xlsxwriter
 
 import cohortree as ct
 from cohortree.io import column_names
+
+OVERCOMMIT = Path("/proc/sys/vm/overcommit_memory")
 
 
 def workbook(path, **sheets):
@@ -59,3 +62,18 @@ def test_typed_decimal_commas_beside_true_numbers(tmp_path):
     ):
         ct.read(path)
     assert ct.read(path, sheet=2, decimal=",").rows() == [(3.5, 52123, 12.345)]
+
+
+@pytest.mark.skipif(
+    not OVERCOMMIT.exists() or OVERCOMMIT.read_text() == "1\n",
+    reason="needs a system that refuses to promise 550 GB",
+)
+def test_a_stray_cell_in_the_far_corner(tmp_path, capfd):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        book.add_worksheet("Stray").write_column("A1", ["n", 1])
+        book.get_worksheet_by_name("Stray").write("XFD1048576", "x")
+        book.add_worksheet("Sound").write_column("A1", ["n", 2])
+    with pytest.raises(ct.FileError, match="stray cell"):
+        ct.read(path)
+    assert ct.read(path, sheet="Sound").item() == 2
+    assert not capfd.readouterr().err

@@ -120,6 +120,7 @@ def originals():
         found["tables"] = [(ending, make(rows, folder)) for ending, make in FORMS.values()]
         pyreadstat.write_por(rows[:, 2:].rename(lambda name: name[:8].upper()), folder / "t.por")
         found["tables"].append(("por", (folder / "t.por").read_bytes()))
+        found["tables"].append(("xlsb", (Path(__file__).parents[1] / "io/table.xlsb").read_bytes()))
         rows = rows.cast({"place": pl.Categorical})
         for ending, write in COLUMNAR:
             write(rows, stream := io.BytesIO())
@@ -179,6 +180,7 @@ PARSERS = {
     "WONDER": wonder_export,
     "SEER*Stat": seerstat_export,
     "text table": partial(data_file, ["csv"]),
-    "binary table": partial(data_file, ["xlsx", "dta", "sav", "zsav", "por", "xpt", "xpt.gz"]),
+    "binary table": partial(data_file, ["dta", "sav", "zsav", "por", "xpt", "xpt.gz"]),
+    "workbook": partial(data_file, ["xlsx", "xlsb"]),
     "columnar table": partial(data_file, ["parquet", "arrow", "arrows"]),
 }

@@ -32,8 +32,7 @@ def read(source: Source) -> LabeledTable:
 @contextmanager
 def _scan(source: Source) -> Iterator[tuple[pl.LazyFrame, Callable[[list[int]], None]]]:
     """The table, and a function that raises if the columns at some positions are unsafe to read."""
-    complaints = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
-    with source.open() as file, source.parsing(*complaints):
+    with source.open() as file, source.parsing(pl.exceptions.PolarsError, OSError):
         is_plain = source.path.is_file() and not isinstance(file, GzipFile)
         data = source.path if is_plain else file.read()
         file.seek(0)

@@ -1,17 +1,25 @@
 """Spreadsheets. A sheet is turned into text, so that one set of rules finds and types tables."""
 
+import re
+import zipfile
+from functools import reduce
+from io import BytesIO
+
 import fastexcel
 import polars as pl
 
-from cohortree.errors import InputError, notify
+from cohortree.errors import FileError, InputError, notify
 from cohortree.io import delimited
 from cohortree.io.labels import LabeledTable
 from cohortree.io.layout import find_layout
 from cohortree.io.names import listed, match_columns
 from cohortree.io.source import Source
 from cohortree.io.text import Records
+from cohortree.io.trial import crashes
 
 _HEAD_ROWS = 1000
+_LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
+_MODEST_CELLS = 50_000_000
 
 
 def column_names(source: Source) -> list[str]:
@@ -23,9 +31,14 @@ def read(source: Source) -> LabeledTable:
 
 
 def _records(source: Source, rows: int | None) -> Records:
-    complaints = (fastexcel.FastExcelError, pl.exceptions.PanicException)
-    with source.open() as file, source.parsing(*complaints):
-        book = fastexcel.read_excel(file.read())
+    with source.open() as file, source.parsing(fastexcel.FastExcelError):
+        data = file.read()
+        if not _is_modest_xlsx(data) and crashes(lambda: _load_plainly(data, source)):
+            raise FileError(
+                f"Cannot read {source.path}: it is damaged, or a sheet is too large for memory. "
+                "One stray cell far from the table can do that; Ctrl+End finds it in Excel."
+            )
+        book = fastexcel.read_excel(data)
         name = _choose_sheet(book, source)
 
         def load(kind: fastexcel.DType) -> pl.DataFrame:
@@ -43,6 +56,26 @@ def _records(source: Source, rows: int | None) -> Records:
             "Set sheet to choose another."
         )
     return Records(cells.write_csv(include_header=False).encode(), source, ",")
+
+
+def _is_modest_xlsx(data: bytes) -> bool:
+    """Whether each sheet says that it is small. fastexcel aborts on one that memory cannot hold."""
+    try:
+        with zipfile.ZipFile(BytesIO(data)) as book:
+            names = [name for name in book.namelist() if re.match(r"xl/worksheets/[^/]+$", name)]
+            ends = [_LAST_CELL.search(book.open(name).read(4096)) for name in names]
+    except Exception:
+        return False
+    return bool(ends) and all(end and _cells(*end.groups()) < _MODEST_CELLS for end in ends)
+
+
+def _cells(column: bytes, row: bytes) -> int:
+    return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, column, 0) * int(row)
+
+
+def _load_plainly(data: bytes, source: Source) -> None:
+    book = fastexcel.read_excel(data)
+    book.load_sheet(_choose_sheet(book, source), header_row=None, dtypes="string")
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> str:

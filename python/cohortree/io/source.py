@@ -13,6 +13,7 @@ from cohortree.errors import CohortreeError, FileError, InputError, InputTypeErr
 from cohortree.io.formats import SIGNATURE_BYTES, WORKBOOKS, format_of
 from cohortree.io.names import match_columns
 from cohortree.io.pipes import piped
+from cohortree.io.trial import is_panic
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
 
@@ -91,7 +92,9 @@ class Source:
             yield
         except CohortreeError:
             raise
-        except complaints as error:
+        except BaseException as error:
+            if not (isinstance(error, complaints) or is_panic(error)):
+                raise
             raise self.damaged(str(error).strip().partition("\n")[0]) from error
 
     def damaged(self, reason: str) -> FileError:
