@@ -116,3 +116,12 @@ def test_years_written_as_dates(tmp_path, kind, dated):
 def test_dates_that_say_more_than_the_year_stay_dates(tmp_path):
     (tmp_path / "t.csv").write_text("year\n2001-01-01\n2001-02-01\n")
     assert ct.read(tmp_path / "t.csv").dtypes == [pl.Date]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["1/31/2001 0:00", "1/31/2001 12:00:00 AM", "2001-01-31T00:00:00Z", "31JAN2001:00:00:00"],
+)
+def test_midnight_adds_nothing_to_a_date(tmp_path, cell):
+    (tmp_path / "t.csv").write_text(f"n,seen\n1,{cell}\n")
+    assert ct.read(tmp_path / "t.csv")["seen"].item() == date(2001, 1, 31)

@@ -132,6 +132,7 @@ TEXT_FORMS = {
     "years as 1 January": lambda t: text(respelled(t, ["year"], "1/1/{}".format)),
     "years as 1 July": lambda t: text(respelled(t, ["year"], "01/07/{}".format)),
     "years as 31 December": lambda t: text(respelled(t, ["year"], "{}-12-31".format)),
+    "years at midnight": lambda t: text(respelled(t, ["year"], "1/1/{} 0:00".format)),
     "gzip": lambda t: gzip.compress(text(t)),
     "everything at once": lambda t: text(
         respelled(answered(t, "Ja/Nein"), NUMERIC[1:], continental).rename(str.title),

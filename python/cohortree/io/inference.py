@@ -15,6 +15,8 @@ _SAMPLE_SIZE = 200
 _ZERO_PADDED = r"^[+-]?0[0-9]"
 _INTEGER = r"^[+-]?[0-9]+$"
 _DATE_LIKE = r"^(?:[0-9]{4}[-/][0-9]{1,2}[-/][0-9]|[0-9]{1,2}[-/. ]?\w{1,3}[-/. ]?[0-9]{4}$)"
+# What Excel, R, SAS and databases write after a date that has no time.
+_MIDNIGHT = r"[ T:](?:0?0:00(?::00(?:\.0+)?)?(?:Z| UTC|\+00:00)?|12:00(?::00)? AM)$"
 _DATE_FORMS = (
     "%Y-%m-%d",
     "%Y/%m/%d",
@@ -54,7 +56,7 @@ class Inference:
         sample = present.gather_every(len(present) // _SAMPLE_SIZE + 1)
         if 2 * numerals.are_numbers(sample).sum() >= len(sample):
             return self._numbers(cells)
-        if sample.str.contains(_DATE_LIKE).all():
+        if sample.str.replace(_MIDNIGHT, "").str.contains(_DATE_LIKE).all():
             return self._dates(cells)
         if all(part.str.contains("^(?i:true|false)$").all() for part in (sample, present)):
             return cells.str.to_lowercase() == "true"
@@ -115,7 +117,7 @@ class Inference:
         notify(f"{doubt} The point was read as a decimal mark; if it is not, set decimal=','.")
 
     def _dates(self, cells: pl.Series) -> pl.Series:
-        days = cells.str.strip_suffix(" 00:00:00")
+        days = cells.str.replace(_MIDNIGHT, "")
         readings = [days.str.to_date(form, strict=False) for form in _DATE_FORMS]
         readings = [dates for dates in readings if dates.count() == cells.count()]
         if not readings:
