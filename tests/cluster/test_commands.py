@@ -185,6 +185,6 @@ def test_a_summary_needs_neither_matplotlib_nor_unicode(towns):
     command = [sys.executable, "-X", "importtime", "-m", "cohortree", "cluster", towns]
     western = os.environ | {"PYTHONIOENCODING": "latin-1"}
     done = subprocess.run(command, capture_output=True, text=True, check=True, env=western)
-    assert "Ward?s linkage" in done.stdout
+    assert "Ward's linkage" in done.stdout
     assert "cohortree.cluster.tree" in done.stderr
     assert "matplotlib" not in done.stderr

@@ -2,7 +2,10 @@
 
 import csv
 import json
+import os
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -101,3 +104,10 @@ def test_text_stays_text_in_every_output(tmp_path, monkeypatch, command):
     cells = [cell for sheet in book for row in sheet for cell in row]
     assert not any(cell.data_type == "f" for cell in cells)
     assert {FORMULA, SCRIPTS} <= {cell.value for cell in cells}
+
+
+def test_a_minus_survives_an_encoding_that_lacks_it(tmp_path):
+    ct.write({"year": range(2001, 2006), "rate": [9, 8.1, 7, 6.4, 5.5]}, tmp_path / "t.csv")
+    command = [sys.executable, "-m", "cohortree", "trends", tmp_path / "t.csv"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "latin-1"})
+    assert re.search(rb"2001-2005 +-11\.\d+ \(-", printed)

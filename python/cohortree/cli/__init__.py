@@ -1,5 +1,6 @@
 """The `cohortree` command. Each command imports what it needs when it runs, so help is quick."""
 
+import codecs
 import io
 import sys
 from typing import Annotated
@@ -15,6 +16,8 @@ from cohortree.cli.example import example
 from cohortree.cli.init import init
 from cohortree.cli.study import study
 from cohortree.cli.trends import trends
+
+_PLAIN_SIGNS = dict(zip("−–—’“”×", '---\'""x', strict=True)) | {"≤": "<=", "≥": ">=", "…": "..."}
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -50,8 +53,16 @@ def _options(
     """
 
 
+def _plainer(error: UnicodeError) -> tuple[str, int]:
+    """What to print for characters that the output's encoding lacks. A minus must survive."""
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end]
+    return "".join(_PLAIN_SIGNS.get(sign, "?") for sign in lacking), error.end
+
+
 def main() -> None:
     # A terminal that lacks a name's letters must not cost the user the results.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        codecs.register_error("cohortree", _plainer)
+        sys.stdout.reconfigure(errors="cohortree")
     app(prog_name="cohortree")
