@@ -163,3 +163,14 @@ def test_column_weights_cost_no_digits_far_from_zero(method, rows):
         ct.linkage(table, method, column_weights=[3, 0.7]).heights for table in (far, far - 1e9)
     )
     assert found == pytest.approx(usual, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("name", ["column_1", "__index_level_0__"])
+def test_the_index_of_a_filtered_pandas_frame_is_set_aside(name):
+    roles = pick_columns(FRAME.with_columns(pl.Series(name, SERIALS[::-1])))
+    assert roles.set_aside == {name: "identifiers"}
+
+
+def test_the_column_that_rules_out_a_scale_is_named():
+    with pytest.raises(ct.InputError, match="'sex' of the data is nominal"):
+        ct.linkage(FRAME.with_columns(sex=pl.Series(["f", "m", "x", "m"] * 10)), scale="z")

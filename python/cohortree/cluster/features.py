@@ -138,6 +138,8 @@ def features(data: object, metric: object = None, given: TableOptions | None = N
         columns = tuple(column for column, keep in zip(columns, kept, strict=True) if keep)
         values, by_column, summary = values.compress(kept, axis=1), by_column[kept], None
     chose_scale = not isinstance(scale := options.get("scale", "auto"), str) or scale != "auto"
+    if chose_scale and asked is None:
+        _require_quantities(table, columns, options["scale"])
     recipe = _recipe(table, asked or _default_metric(columns), columns, by_column, options)
     if not flag(options.get("as_rows"), "as_rows"):
         checks.refuse_distance_matrix(values, table.where)
@@ -231,6 +233,17 @@ def _zero_one_columns(values: Values, high: Floats) -> Mask:
 def _default_metric(columns: Sequence[Column]) -> Metric:
     is_numeric = all(column.kind in ("numeric", "binary") for column in columns)
     return _EUCLIDEAN if is_numeric else _GOWER
+
+
+def _require_quantities(table: Table, columns: Sequence[Column], scale: object) -> None:
+    """Name the column that would otherwise bring in Gower's metric, which takes no scale."""
+    others = [column for column in columns if column.kind not in ("numeric", "binary")]
+    if others and choose_scale(scale, _EUCLIDEAN, columns):
+        raise InputError(
+            f"Column {others[0].name!r} of {table.where} is {others[0].kind}, which calls for the "
+            f"gower metric. That has a scaling of its own, so it cannot have scale={scale!r}. "
+            "Drop the scale, or leave the column out with `columns`."
+        )
 
 
 def _recipe(

@@ -21,6 +21,7 @@ _IDENTIFIER = re.compile(rf"(.* )?({_ID_WORDS})|id( .*|\d*)")
 _SERIAL = re.compile(
     r"(.* )?(code|key|serial|index)|no|nr|obs|row|case|record|subject|patient|participant"
     r"|respondent|person|unnamed 0|(case|rec|record|row|subject|patient|serial) ?(no|nr|num|number)"
+    r"|index level \d"
 )
 # NHANES's names, and those that Stata's and R's survey commands use.
 _DESIGN = re.compile(
@@ -165,12 +166,13 @@ def _role(table: Table, name: str) -> str | None:
         distinct = enough and _mostly_differs(column)
         return "names" if distinct and table.kind(name) == "nominal" else None
     # R and pandas write row numbers under an empty header, which the reader calls column_1.
-    is_unnamed = name == "column_1" and "column_2" not in table.names and column.is_sorted()
+    # Those of a filtered or sorted table do not count its rows.
+    is_unnamed = name == "column_1" and "column_2" not in table.names
     if is_unnamed or _SERIAL.fullmatch(words):
         is_serial = len(column) >= _ENOUGH_ROWS and column.is_unique().all()
         # An index of deprivation also differs in every row, but does not count them.
         counts_rows = is_serial and (column.sort().diff().drop_nulls() == 1).all()
-        needs_counting = is_unnamed or words.endswith("index") or words == "no"
+        needs_counting = words.endswith("index") or words == "no"
         if table.names != (name,) and (counts_rows if needs_counting else is_serial):
             return "identifiers"
     return None

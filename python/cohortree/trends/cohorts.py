@@ -154,7 +154,7 @@ def _refuse_repeats(dataset: Dataset, columns: Columns, cell: Indexes) -> None:
             f"They differ in {some(differing)}: name the columns that tell cohorts apart in `by`"
         )
         advice += "." if columns.group else ", or give the column of ages as `age`."
-    values = " and ".join(f"{name} {alike[name][0]}" for name in shared)
+    values = " and ".join(f"{name} {cohort_name([alike[name][0]])}" for name in shared)
     raise InputError(
         f"{count(len(rows), 'row')} of {dataset.where} have {values}, such as rows "
         f"{rows[0] + 1:,} and {rows[1] + 1:,}. {advice}"
