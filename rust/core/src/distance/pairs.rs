@@ -6,7 +6,8 @@ use fearless_simd::{Level, dispatch};
 
 use super::kernel::{LANES, Packed, aligned};
 use super::scaling::{Scaling, halving, origins};
-use super::{BinaryMeasure, Measure, Metric, Rows, terms};
+use super::source::squared;
+use super::{BinaryMeasure, Measure, Member, Metric, Pool, Rows, terms};
 use crate::Result;
 
 /// Lists the terms once, for both the enum and the `match` that takes it apart.
@@ -179,6 +180,27 @@ impl Pairs {
         })];
         self.apply_binary(&mut value, a, b);
         value[0]
+    }
+
+    /// Pools the distances from each of one group's members to each of the other's. If
+    /// `square_after` is set, they are first multiplied by it and squared.
+    #[inline(always)]
+    pub(super) fn pool(
+        &self,
+        pool: Pool,
+        square_after: Option<f64>,
+        first: impl Iterator<Item = Member>,
+        second: impl Iterator<Item = Member> + Clone,
+    ) -> f64 {
+        let mut pooled = 0.0;
+        with_term!(self.term, term => dispatch!(self.level, simd => for (a, a_share) in first {
+            for (b, b_share) in second.clone() {
+                let mut value = [self.packed.pair(simd, term, a as usize, b as usize)];
+                self.apply_binary(&mut value, a as usize, b as usize);
+                pooled = pool.add(pooled, squared(value[0], square_after), a_share * b_share);
+            }
+        }));
+        pooled
     }
 
     /// Calls `visit(row, distances)` for each of `rows` in turn, with its distances to `columns`.

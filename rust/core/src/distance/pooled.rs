@@ -88,7 +88,7 @@ impl Pooled {
 
     /// A group's members, numbered as in `pairs`.
     #[inline]
-    pub fn members(&self, group: usize) -> impl Iterator<Item = Member> {
+    pub fn members(&self, group: usize) -> impl Iterator<Item = Member> + Clone {
         let first = self.runs[group / LANES] * LANES + group % LANES;
         (first..)
             .step_by(LANES)
@@ -97,16 +97,7 @@ impl Pooled {
     }
 
     pub fn distance(&self, a: usize, b: usize) -> f64 {
-        let mut pooled = 0.0;
-        for (x, x_share) in self.members(a) {
-            for (y, y_share) in self.members(b) {
-                let distance = self.pairs.distance(x as usize, y as usize);
-                let distance =
-                    self.square_after.map_or(distance, |factor| (distance * factor).powi(2));
-                pooled = self.pool.add(pooled, distance, x_share * y_share);
-            }
-        }
-        pooled
+        self.pairs.pool(self.pool, self.square_after, self.members(a), self.members(b))
     }
 
     /// As [`Pairs::block`], for groups.

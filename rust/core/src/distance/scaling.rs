@@ -9,7 +9,8 @@ pub const MAGNITUDE: i32 = 440;
 
 /// Brings a table's values to a fixed size.
 pub struct Scaling {
-    factors: Vec<f64>,
+    /// What each column is multiplied by.
+    pub factors: Vec<f64>,
     /// What 1 after scaling is in the table's own units.
     pub unit: f64,
 }

@@ -116,7 +116,27 @@ impl<'a> Source<'a> {
             Origin::Pooled(pooled) => pooled.distance(a, b),
             Origin::Given(values) => values[condensed::index(self.count, a, b)] + 0.0,
         };
-        self.square_after.map_or(distance, |factor| (distance * factor).powi(2))
+        squared(distance, self.square_after)
+    }
+
+    /// The distance between two groups of the points, unchecked.
+    #[inline]
+    pub(crate) fn pool(&self, pool: Pool, first: &[Member], second: &[Member]) -> f64 {
+        if let Origin::Computed(pairs) = &self.origin {
+            return pairs.pool(
+                pool,
+                self.square_after,
+                first.iter().copied(),
+                second.iter().copied(),
+            );
+        }
+        let mut pooled = 0.0;
+        for &(a, a_share) in first {
+            for &(b, b_share) in second {
+                pooled = pool.add(pooled, self.distance(a as usize, b as usize), a_share * b_share);
+            }
+        }
+        pooled
     }
 
     /// Writes the distances from `point` to `others`, which rise and do not include it, unchecked.
@@ -188,6 +208,11 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
+    /// Fails if any distance is undefined.
+    pub(crate) fn check(&self, context: &Context) -> Result<()> {
+        self.visit_later(context, 0..self.count, &mut Vec::new(), |_, _, _| ())
+    }
+
     /// Writes every distance to a [`condensed`] matrix.
     pub fn fill(&self, context: &Context, matrix: &mut [f64]) -> Result<()> {
         let mut rows = condensed::rows_mut(matrix, self.count);
@@ -250,6 +275,12 @@ impl<'a> Source<'a> {
             }
         }
     }
+}
+
+/// The square of the distance times the factor, or the distance itself if there is none.
+#[inline(always)]
+pub(super) fn squared(distance: f64, factor: Option<f64>) -> f64 {
+    factor.map_or(distance, |factor| (distance * factor).powi(2))
 }
 
 /// The numbers below `count`, in an order that jumps about. In sorted data, a plain order would

@@ -1,5 +1,7 @@
 //! The finished tree over the original rows.
 
+use std::hint::select_unpredictable;
+
 use super::forest::Merge;
 use super::{Layout, TIE_TOLERANCE};
 use crate::distance::Distinct;
@@ -108,11 +110,12 @@ impl Dendrogram {
         }
         for step in steps {
             let Merge { nodes, cost: height, .. } = merges[step];
-            let [mut left, mut right] = nodes.map(|node| branches[node as usize]);
-            let compare_all = || distinct.compare(left.least as usize, right.least as usize);
-            if left.lead.total_cmp(&right.lead).then_with(compare_all).is_gt() {
-                (left, right) = (right, left);
-            }
+            let [a, b] = nodes.map(|node| &branches[node as usize]);
+            let is_reversed = match a.lead.partial_cmp(&b.lead) {
+                Some(order) if a.lead != b.lead => order.is_gt(),
+                _ => distinct.compare(a.least as usize, b.least as usize).is_gt(),
+            };
+            let [&left, &right] = select_unpredictable(is_reversed, [b, a], [a, b]);
             let node = join([left.node, right.node], height);
             nodes.iter().for_each(|&part| branches[part as usize].last_step = node - rows as u32);
             branches[points + step] = Branch { node, ..left };

@@ -11,6 +11,18 @@ pub struct Merge {
     pub rival: Option<u32>,
 }
 
+/// Orders pairs of ranks. It differs for every pair, and is symmetric, so that tied clusters tend to
+/// choose each other.
+#[inline]
+pub fn priority(a: u32, b: u32) -> u64 {
+    u64::from(a ^ b) << 32 | u64::from(a.min(b))
+}
+
+/// The pair that has this [`priority`].
+pub fn ranks_of(priority: u64) -> [u32; 2] {
+    [priority as u32, (priority ^ priority >> 32) as u32]
+}
+
 pub struct Forest {
     /// Children come before their parents.
     pub merges: Vec<Merge>,
@@ -73,15 +85,13 @@ impl Forest {
         self.ranks[slot as usize]
     }
 
-    /// Of pairs at equal cost, the lowest comes first. It differs for every pair, and is symmetric,
-    /// so that tied clusters tend to choose each other.
+    /// Of pairs at equal cost, the lowest comes first.
     #[inline]
     pub fn priority(&self, a: u32, b: u32) -> u64 {
-        let (first, second) = match self.ties_by_slot {
-            true => (a.min(b), a.max(b)),
-            false => (self.rank(a) ^ self.rank(b), self.rank(a).min(self.rank(b))),
-        };
-        u64::from(first) << 32 | u64::from(second)
+        match self.ties_by_slot {
+            true => u64::from(a.min(b)) << 32 | u64::from(a.max(b)),
+            false => priority(self.rank(a), self.rank(b)),
+        }
     }
 
     /// The slot of the cluster that now holds what was once in `slot`.

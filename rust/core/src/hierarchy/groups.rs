@@ -10,7 +10,7 @@ use super::matrix::Matrix;
 use super::method::Method;
 use super::nearest::{index_of, list_all_pairs};
 use super::pooling::{check_matrix_fits, pool_given, stored};
-use super::rounds::{Reducible, agglomerate, merge_listed};
+use super::rounds::{Reducible, merge_listed};
 use super::shortlist::{self, Shortlists};
 use crate::Result;
 use crate::distance::{Member, Pool, Source, condensed};
@@ -31,7 +31,6 @@ const STORED_PER_VALUE: usize = 64;
 const POOR_REDUCTION: f64 = 0.8;
 
 const LIST_WIDTH: usize = 16;
-const MATRIX_LIST_WIDTH: usize = 5;
 
 /// Merges all the source's points, which are in the forest's slots.
 pub fn merge_in_groups(
@@ -158,10 +157,11 @@ impl Stages<'_> {
     /// The points' variances must be zero.
     fn merge_on_matrix(self, source: &Source, points: &[Mass], forest: &mut Forest) -> Result<()> {
         let weights: Vec<f64> = points.iter().map(|point| point.weight).collect();
-        let mut matrix = Matrix::new(self.context, source, self.method, &weights)?;
-        let lists =
-            self.context.phase(0.0..0.2, || matrix.first_lists(forest, MATRIX_LIST_WIDTH))?;
-        self.context.phase(0.2..1.0, || agglomerate(self.context, &mut matrix, forest, lists))
+        let matrix = Matrix::new(self.context, source, self.method, &weights)?;
+        match points.len() <= DIRECT_POINTS {
+            true => matrix.merge_stepwise(forest),
+            false => matrix.merge_in_rounds(forest),
+        }
     }
 
     /// Whether the points' costs differ from their distances.
@@ -233,16 +233,7 @@ impl Reducible for Groups<'_> {
 
     fn cost(&self, a: u32, b: u32) -> f64 {
         let (a, b) = (a as usize, b as usize);
-        let mut pooled = 0.0;
-        for &(x, x_share) in &self.members[a] {
-            for &(y, y_share) in &self.members[b] {
-                pooled = self.pool.add(
-                    pooled,
-                    self.source.distance(x as usize, y as usize),
-                    x_share * y_share,
-                );
-            }
-        }
+        let pooled = self.source.pool(self.pool, &self.members[a], &self.members[b]);
         match self.method {
             Method::Ward => self.masses[a].ward_cost(self.masses[b], pooled),
             _ => pooled,

@@ -7,8 +7,7 @@ use super::groups::merge_in_groups;
 use super::matrix::Matrix;
 use super::nearest::index_pays;
 use super::pooling::with_matrix;
-use super::single::merge_single;
-use super::stepwise::{LIST_WIDTH, merge_stepwise};
+use super::single::{self, merge_narrow, merge_single};
 use super::ward::merge_ward;
 use super::{Dendrogram, Method};
 use crate::distance::{Distinct, Measure, Metric, Number, Pairs, Rows, Source};
@@ -17,6 +16,11 @@ use crate::{Error, Result};
 
 /// The searches' single-precision costs would overflow past this.
 const MAX_WEIGHT_RATIO: f64 = 1e18;
+
+/// A search for one center at a time only beats a small matrix with more points than this for each
+/// column.
+const POINTS_PER_COLUMN: usize = 64;
+const MOST_STORED: usize = 2500;
 
 /// How to build a tree.
 #[derive(Clone, Copy)]
@@ -50,8 +54,14 @@ pub fn link_rows<T: Number>(
         Metric::SquaredEuclidean => squared,
         _ => false,
     };
-    let is_long = index_pays(distinct.count(), rows.columns());
-    if method.works_on_squares() && is_euclidean && is_long && !spss_ties {
+    let (count, columns) = (distinct.count(), rows.columns());
+    let is_quicker_from_rows = match method {
+        Method::Ward => true,
+        Method::Centroid | Method::Median => count > (POINTS_PER_COLUMN * columns).min(MOST_STORED),
+        Method::Single => columns <= single::MAX_COLUMNS,
+        _ => false,
+    };
+    if is_quicker_from_rows && index_pays(count, columns) && is_euclidean && !spss_ties {
         if measure.column_weights.is_some() {
             let weights = measure.weights(rows.columns())?;
             distinct.scale_columns(&weights.iter().map(|weight| weight.sqrt()).collect::<Vec<_>>());
@@ -104,7 +114,10 @@ fn link_centers(context: &Context, distinct: &Distinct, method: Method) -> Resul
             cost.sqrt() * lightest.sqrt() * unit
         });
     }
-    let (merges, unit) = merge_centroids(context, distinct, method)?;
+    let (merges, unit) = match method {
+        Method::Single => merge_narrow(context, distinct.points())?,
+        _ => merge_centroids(context, distinct, method)?,
+    };
     Dendrogram::in_merge_order(distinct, merges, |cost| cost.sqrt() * unit)
 }
 
@@ -148,13 +161,10 @@ fn link_source(
             }
             with_matrix(context, &source, order, |matrix| divide(context, matrix, by_point))?
         }
-        Method::Single if !spss_ties => match source.pairs() {
-            // Ties take several passes, and this matrix is no larger than the table.
-            Some(pairs) if !index_pays(pairs.count(), pairs.dims()) => {
-                with_matrix(context, &source, &places, |all| merge_single(context, all, &points))?
-            }
-            _ => merge_single(context, &source, &points)?,
-        },
+        Method::Single if !spss_ties => {
+            let merges = merge_single(context, &source, &points)?;
+            return Dendrogram::in_merge_order(distinct, merges, height);
+        }
         Method::Average | Method::Complete | Method::Weighted | Method::Ward if !spss_ties => {
             let mut forest = Forest::new(points);
             merge_in_groups(context, &source, method, &weights, &mut forest)?;
@@ -164,9 +174,7 @@ fn link_source(
             let mut forest = Forest::new(points);
             forest.ties_by_slot = spss_ties;
             with_matrix(context, &source, &places, |source| {
-                let mut matrix = Matrix::new(context, source, method, &weights)?;
-                let lists = context.phase(0.0..0.2, || matrix.first_lists(&forest, LIST_WIDTH))?;
-                context.phase(0.2..1.0, || merge_stepwise(context, &mut matrix, &mut forest, lists))
+                Matrix::new(context, source, method, &weights)?.merge_stepwise(&mut forest)
             })?;
             forest.merges
         }

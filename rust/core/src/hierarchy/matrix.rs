@@ -14,9 +14,9 @@ use super::forest::Forest;
 use super::method::{Cluster, Method};
 use super::nearest::list_all_pairs;
 use super::pooling::matrix_of_zeros;
-use super::rounds::{Reducible, Searchable};
+use super::rounds::{Reducible, Searchable, agglomerate};
 use super::shortlist::{self, Entry, Shortlists};
-use super::stepwise::Stepwise;
+use super::stepwise::{LIST_WIDTH, Stepwise, merge_stepwise};
 use crate::distance::Source;
 use crate::runtime::{Context, Doubles, read_scattered};
 use crate::{Error, Result};
@@ -74,18 +74,48 @@ impl<'a> Matrix<'a> {
         })
     }
 
-    /// Every point's cheapest partners. This is also what checks the distances.
-    pub fn first_lists(&self, forest: &Forest, width: usize) -> Result<Shortlists> {
-        list_all_pairs(
-            self.context,
-            self.source,
-            forest,
-            width,
-            #[inline(always)]
-            |row, first, costs| {
-                self.method.weigh(self.sizes.as_deref(), row, first.., costs);
-            },
-        )
+    /// Merges all the points in rounds, which no input can make slow. For reducible linkages.
+    pub fn merge_in_rounds(mut self, forest: &mut Forest) -> Result<()> {
+        let (context, sizes) = (self.context, self.sizes.as_deref());
+        let lists = context.phase(0.0..0.2, || {
+            list_all_pairs(
+                context,
+                self.source,
+                forest,
+                LIST_WIDTH,
+                #[inline(always)]
+                |row, first, costs| self.method.weigh(sizes, row, first.., costs),
+            )
+        })?;
+        context.phase(0.2..1.0, || agglomerate(context, &mut self, forest, lists))
+    }
+
+    /// Merges all the points, the cheapest pair first.
+    pub fn merge_stepwise(mut self, forest: &mut Forest) -> Result<()> {
+        let context = self.context;
+        let lists = context.phase(0.0..0.2, || self.later_lists(forest))?;
+        context.phase(0.2..1.0, || merge_stepwise(context, &mut self, forest, lists))
+    }
+
+    /// Every point's cheapest partners among the later points. It checks the distances too.
+    fn later_lists(&self, forest: &Forest) -> Result<Shortlists> {
+        let (context, sizes) = (self.context, self.sizes.as_deref());
+        let mut lists = Shortlists::new(self.live.len(), LIST_WIDTH, f64::INFINITY);
+        let progress = context.counter(lists.entries.len());
+        context.try_chunks(&mut lists.entries, 64 * LIST_WIDTH, |start, lists| {
+            let rows = start / LIST_WIDTH..(start + lists.len()) / LIST_WIDTH;
+            progress.add(lists.len());
+            let mut buffer = Vec::new();
+            rows.zip(lists.chunks_exact_mut(LIST_WIDTH)).try_for_each(|(row, list)| {
+                self.source.visit_later(context, row..row + 1, &mut buffer, |_, first, costs| {
+                    dispatch!(context.level(), simd => {
+                        self.method.weigh(sizes, row, first.., costs);
+                        shortlist::offer_all(simd, list, forest, row as u32, &self.live[first..], costs);
+                    });
+                })
+            })
+        })?;
+        Ok(lists)
     }
 
     /// Where a slot is in `live`.
@@ -138,9 +168,8 @@ impl<'a> Matrix<'a> {
         let [a, b] = pair.map(|slot| self.clusters[slot as usize]);
         let (mut newest, limit) = (std::mem::take(&mut self.newest), cost * (1.0 + TIE_TOLERANCE));
         newest.resize(self.live.len(), 0.0);
-        let per_task = COSTS_PER_TASK.max(newest.len().div_ceil(self.context.threads()));
         let rival_place = AtomicUsize::new(usize::MAX);
-        self.context.try_chunks(&mut newest, per_task, |start, costs| {
+        self.context.try_chunks(&mut newest, COSTS_PER_TASK, |start, costs| {
             let (mut to_b, mut all_finite) = ([0.0; BATCH], true);
             dispatch!(self.context.level(), _ => {
                 for (to_a, first) in costs.chunks_mut(BATCH).zip((start..).step_by(BATCH)) {

@@ -10,6 +10,8 @@
 //! | average, complete, weighted, other Ward | `rounds`, over `groups`, then a `matrix` | a small matrix |
 //! | the rest, and SPSS's tie rule | `stepwise`, over a `matrix` | a matrix |
 //! | DIANA | `diana` | a matrix |
+//!
+//! Small tables go straight to a matrix.
 
 mod centroid;
 mod cophenetic;

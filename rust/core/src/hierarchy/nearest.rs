@@ -1,6 +1,7 @@
 //! Each point's nearest neighbors, for the linkages that start from a source of distances.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::{Simd, dispatch};
 
@@ -10,6 +11,8 @@ use crate::Result;
 use crate::distance::{Rows, Source, condensed, scattered};
 use crate::neighbors::Index;
 use crate::runtime::Context;
+
+const STRIPS_PER_EXCHANGE: usize = 16;
 
 /// Whether an index beats looking at every pair. If not, a matrix is no larger than it would be.
 pub fn index_pays(points: usize, dims: usize) -> bool {
@@ -46,14 +49,24 @@ pub fn list_all_pairs(
     let strips: Vec<_> = scattered(in_order.len()).map(|at| in_order[at].clone()).collect();
     let (next, progress) = (AtomicUsize::new(0), context.counter(condensed::len(count)));
 
-    // A pair is offered to both its points, so each thread keeps lists of its own.
+    // A pair is offered to both its points, so each thread keeps lists of its own. What is
+    // above one thread's floor cannot be in the final list, so the others need not list it either.
+    let lowest_floors = Mutex::new(vec![f64::INFINITY; count]);
     let new_lists = || Shortlists::new(count, width, f64::INFINITY);
     let mut copies: Vec<_> =
         (0..context.threads().min(strips.len())).map(|_| new_lists()).collect();
     context.try_chunks(&mut copies, 1, |_, copy| {
         let mut lister = Lister { forest, lists: &mut copy[0], floors: vec![f64::INFINITY; count] };
         let mut buffer = Vec::new();
-        while let Some(strip) = strips.get(next.fetch_add(1, Relaxed)) {
+        let taken = std::iter::from_fn(|| strips.get(next.fetch_add(1, Relaxed)));
+        for (done, strip) in taken.enumerate() {
+            if done.is_power_of_two() || done.is_multiple_of(STRIPS_PER_EXCHANGE) {
+                let mut shared = lowest_floors.lock().unwrap_or_else(PoisonError::into_inner);
+                for (own, shared) in lister.floors.iter_mut().zip(&mut *shared) {
+                    *own = own.min(*shared);
+                    *shared = *own;
+                }
+            }
             source.visit_later(context, strip.clone(), &mut buffer, |row, first, costs| {
                 dispatch!(context.level(), simd => {
                     adjust(row, first, costs);
@@ -106,7 +119,7 @@ impl Lister<'_> {
                 other as u32,
                 cost,
             );
-            self.floors[slot] = self.lists.floor(slot as u32);
+            self.floors[slot] = self.lists.floor(slot as u32).min(self.floors[slot]);
         }
     }
 }

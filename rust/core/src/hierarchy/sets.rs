@@ -21,6 +21,7 @@ impl DisjointSets {
         (all.map(|member| numbers[self.find(member) as usize]).collect(), count)
     }
 
+    #[inline]
     fn find(&mut self, mut member: u32) -> u32 {
         while self.parents[member as usize] != member {
             let grandparent = self.parents[self.parents[member as usize] as usize];
@@ -31,10 +32,11 @@ impl DisjointSets {
     }
 
     /// Returns the root that is kept and the one that is not, or nothing if they were one set.
+    #[inline]
     pub fn join(&mut self, [a, b]: [u32; 2]) -> Option<[u32; 2]> {
         let (a, b) = (self.find(a), self.find(b));
-        let [kept, absorbed] =
-            if self.sizes[a as usize] >= self.sizes[b as usize] { [a, b] } else { [b, a] };
+        let is_larger = self.sizes[a as usize] >= self.sizes[b as usize];
+        let [kept, absorbed] = std::hint::select_unpredictable(is_larger, [a, b], [b, a]);
         (a != b).then(|| {
             self.parents[absorbed as usize] = kept;
             self.sizes[kept as usize] += self.sizes[absorbed as usize];

@@ -128,12 +128,33 @@ pub fn offer_all<S: Simd>(
     others: &[u32],
     costs: &[f64],
 ) {
+    let is_open = list[list.len() - 1].cost == f64::INFINITY;
+    let limit = if is_open { limit_on_least(simd, costs, list.len()) } else { f64::INFINITY };
     for (others, costs) in others.chunks(SIFTED).zip(costs.chunks(SIFTED)) {
-        let floor = list[list.len() - 1].cost;
+        let floor = list[list.len() - 1].cost.min(limit);
         for at in sift(simd, costs, floor, None) {
             offer(list, forest, slot, others[at], costs[at]);
         }
     }
+}
+
+/// A cost that the `count` least do not exceed, and few others. Without it, an empty list would
+/// take in many costs only to drop them again.
+#[inline(always)]
+fn limit_on_least<S: Simd>(simd: S, costs: &[f64], count: usize) -> f64 {
+    let none = f64x8::splat(simd, f64::INFINITY);
+    let (mut low, mut high) = (none, none);
+    for run in costs.as_chunks::<16>().0 {
+        low = low.min(f64x8::from_slice(simd, &run[..8]));
+        high = high.min(f64x8::from_slice(simd, &run[8..]));
+    }
+    let (mut low_rank, mut high_rank) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+    for &least in [low.to_array(), high.to_array()].as_flattened() {
+        low_rank = low.simd_ge(least).select(low_rank + 1.0, low_rank);
+        high_rank = high.simd_ge(least).select(high_rank + 1.0, high_rank);
+    }
+    let low = low_rank.simd_ge(count as f64).select(low, none);
+    low.min(high_rank.simd_ge(count as f64).select(high, none)).reduce_min()
 }
 
 /// The most costs that [`sift`] takes.

@@ -40,11 +40,7 @@ impl Index {
     ) -> Result<(Self, Vec<u32>)> {
         let dims = points.columns();
         let scaling = Scaling::of(points)?;
-        let origin = typical_point(points, &scaling);
-        let mut rough = Vec::with_capacity(points.count() * dims);
-        for point in points.iter() {
-            rough.extend(scaling.apply(point).zip(&origin).map(|(x, o)| ((x - o) * SCALE) as f32));
-        }
+        let (rough, origin) = rough_points(points, &scaling);
         let Partition { order, groups } = Partition::new(context, Rows::new(&rough, dims)?);
         drop(rough);
 
@@ -160,6 +156,18 @@ impl Index {
         (self.nodes, self.built_with) = (nodes, order.len());
         Ok(())
     }
+}
+
+/// The points in the search's coordinates, and the origin of these.
+pub(super) fn rough_points(points: Rows<f64>, scaling: &Scaling) -> (Vec<f32>, Vec<f64>) {
+    let origin = typical_point(points, scaling);
+    let mut rough = vec![0.0; points.values().len()];
+    for (rough, point) in rough.chunks_exact_mut(origin.len()).zip(points.iter()) {
+        for (rough, (value, origin)) in rough.iter_mut().zip(scaling.apply(point).zip(&origin)) {
+            *rough = ((value - origin) * SCALE) as f32;
+        }
+    }
+    (rough, origin)
 }
 
 /// Each column's median over a sample, which outliers cannot drag away.

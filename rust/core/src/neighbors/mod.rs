@@ -4,6 +4,7 @@
 //! include the nearest, and the caller decides among them in double precision. So no result
 //! depends on the SIMD level, or on how the points happened to be partitioned.
 
+mod box_tree;
 mod centroids;
 mod index;
 mod lone;
@@ -12,5 +13,7 @@ mod partition;
 mod scope;
 mod search;
 
+pub use box_tree::{BoxTree, LEAF};
 pub use index::Index;
+pub use node::NONE;
 pub use scope::Scope;

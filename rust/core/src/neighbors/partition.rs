@@ -34,9 +34,13 @@ pub struct Partition {
 impl Partition {
     /// `points` only steer the cuts, so they may be approximate.
     pub fn new(context: &Context, points: Rows<f32>) -> Self {
-        let mut order: Vec<u32> = (0..points.count() as u32).collect();
         // Bounds rule out less in many columns, so there fewer of them are worth testing.
-        let leaf_len = (20 * points.columns()).clamp(40, 160);
+        Self::with_leaves_of(context, points, (20 * points.columns()).clamp(40, 160))
+    }
+
+    /// No leaf has more than `leaf_len` points, unless the job is cancelled.
+    pub fn with_leaves_of(context: &Context, points: Rows<f32>, leaf_len: usize) -> Self {
+        let mut order: Vec<u32> = (0..points.count() as u32).collect();
         let mut groups = Vec::new();
         Cutter { context, points, leaf_len }.divide(&mut order, 0, &mut groups);
         Self { order, groups }

@@ -108,6 +108,10 @@ impl DerefMut for Doubles {
     }
 }
 
+/// This many bytes are in the cache already, or near it.
+#[cfg(target_arch = "x86_64")]
+const CACHED: usize = 2 << 20;
+
 /// Reads `values[place(slot)]` for each slot, where the places are far apart. Asking for them all
 /// first keeps many more trips to memory in flight.
 #[inline(always)]
@@ -118,7 +122,7 @@ pub fn read_scattered(
     into: &mut [f64],
 ) {
     #[cfg(target_arch = "x86_64")]
-    for &slot in slots {
+    for &slot in if size_of_val(values) > CACHED { slots } else { &[] } {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         let address = values.as_ptr().wrapping_add(place(slot as usize));
         // SAFETY: every x86-64 CPU has this hint, and it cannot fault at any address.

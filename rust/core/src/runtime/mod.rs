@@ -25,7 +25,7 @@ use crate::{Error, Result};
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// A job of fewer steps than this is over before the pool's threads would wake.
-const SMALL_JOB_STEPS: f64 = 1e6;
+const SMALL_JOB_STEPS: f64 = 3e6;
 
 /// Runs jobs on a thread pool, at one SIMD level.
 pub struct Runner {

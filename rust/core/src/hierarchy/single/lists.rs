@@ -1,15 +1,16 @@
-//! Single linkage, as a minimum spanning tree (Borůvka 1926), with no distance matrix.
+//! A spanning tree (Borůvka 1926) of any source, by lists of neighbors.
 //!
 //! Each point lists its nearest points in other components. A component takes its cheapest edge
 //! once no member's floor is below it. When too few can, the lists are made afresh: by the index,
 //! for only the points that need it, or else by a pass over all pairs.
 
-use super::forest::{Forest, Merge};
-use super::nearest::{index_of, list_all_pairs};
-use super::sets::DisjointSets;
-use super::shortlist::{self, Entry, Shortlists};
+use super::Edge;
 use crate::Result;
 use crate::distance::Source;
+use crate::hierarchy::forest::Forest;
+use crate::hierarchy::nearest::{index_of, list_all_pairs};
+use crate::hierarchy::sets::DisjointSets;
+use crate::hierarchy::shortlist::{self, Entry, Shortlists};
 use crate::neighbors::{Index, Scope};
 use crate::runtime::Context;
 
@@ -18,59 +19,51 @@ const SCOUT_EVERY: usize = 32;
 
 const SLOTS_PER_TASK: usize = 8192;
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-struct Edge {
-    cost: f64,
-    /// Settles ties.
-    order: u64,
-    slots: [u32; 2],
-}
+const LIST_WIDTH: usize = 8;
 
 /// What the lists of a component's points say of the ways out of it.
 #[derive(Clone, Copy)]
 struct Exit {
     cheapest: Edge,
+    /// The slot that the cheapest edge leads to.
+    target: u32,
     /// No edge costs less, listed or not.
     bound: f64,
 }
 
 impl Exit {
-    const UNKNOWN: Self = Self {
-        cheapest: Edge { cost: f64::INFINITY, order: u64::MAX, slots: [0, 0] },
-        bound: f64::INFINITY,
-    };
+    const UNKNOWN: Self = Self { cheapest: Edge::NONE, target: 0, bound: f64::INFINITY };
 
     #[inline]
     fn note(&mut self, forest: &Forest, slot: u32, first: &Entry) {
         self.bound = self.bound.min(first.cost);
-        if !first.is_floor() && first.cost <= self.cheapest.cost {
-            let order = forest.priority(slot, first.slot);
-            self.offer(Edge { cost: first.cost, order, slots: [slot, first.slot] });
+        if !first.is_floor() && first.cost <= self.cheapest.cost() {
+            self.offer(
+                Edge::new(first.cost, forest.rank(slot), forest.rank(first.slot)),
+                first.slot,
+            );
         }
     }
 
     #[inline]
-    fn offer(&mut self, edge: Edge) {
+    fn offer(&mut self, edge: Edge, target: u32) {
         if edge < self.cheapest {
-            self.cheapest = edge;
+            (self.cheapest, self.target) = (edge, target);
         }
     }
 }
 
-/// The merges in order. `points` has the number of each of the source's points.
-pub fn merge_single(context: &Context, source: &Source, points: &[u32]) -> Result<Vec<Merge>> {
+pub(super) fn span(context: &Context, source: &Source, points: &[u32]) -> Result<Vec<Edge>> {
     let count = source.count();
     let (index, places) = index_of(context, source)?.unzip();
-    let mut forest = Forest::new(match places {
+    let forest = Forest::new(match places {
         Some(places) => places.iter().map(|&place| points[place as usize]).collect(),
         None => points.to_vec(),
     });
-    // In few columns a search is cheap, and little of it is worth keeping.
-    let width = if index.as_ref().is_some_and(|index| index.dims() < 5) { 4 } else { 8 };
     let mut spanning = Spanning {
         context,
         forest: &forest,
-        lists: Shortlists::new(count, width, f64::INFINITY),
+        lists: Shortlists::new(count, LIST_WIDTH, f64::INFINITY),
         components: (0..count as u32).collect(),
         exits: vec![Exit::UNKNOWN; count],
         edges: Vec::with_capacity(count - 1),
@@ -84,19 +77,15 @@ pub fn merge_single(context: &Context, source: &Source, points: &[u32]) -> Resul
         spanning.find_exits()?;
         while spanning.join_proven()? {}
     }
-
-    let mut edges = spanning.edges;
-    context.sort(&mut edges, |a, b| (a.cost.to_bits(), a.order).cmp(&(b.cost.to_bits(), b.order)));
-    let mut sets = DisjointSets::new(count);
-    for Edge { cost, slots, .. } in edges {
-        let [kept, absorbed] = sets.join(slots).expect("a spanning tree has no cycle");
-        // The index measures in a space of its own, which only ranks pairs as the source does.
-        let cost = index.as_ref().zip(source.pairs()).map_or(cost, |(index, pairs)| {
-            pairs.at_squared_distance(cost * index.unit() * index.unit())
-        });
-        forest.merge(kept, absorbed, cost, None);
+    // The index measures in a space of its own, which only ranks pairs as the source does.
+    if let Some((index, pairs)) = index.as_ref().zip(source.pairs()) {
+        for edge in &mut spanning.edges {
+            let [a, b] = edge.points();
+            let square = edge.cost() * index.unit() * index.unit();
+            *edge = Edge::new(pairs.at_squared_distance(square), a, b);
+        }
     }
-    Ok(forest.merges)
+    Ok(spanning.edges)
 }
 
 struct Spanning<'a> {
@@ -136,7 +125,7 @@ impl Spanning<'_> {
         for (component, run) in tasks.into_iter().flat_map(|(_, runs)| runs) {
             let exit = &mut self.exits[component as usize];
             exit.bound = exit.bound.min(run.bound);
-            exit.offer(run.cheapest);
+            exit.offer(run.cheapest, run.target);
         }
         Ok(())
     }
@@ -144,12 +133,12 @@ impl Spanning<'_> {
     /// Adds each component's cheapest edge where it is proven. Says whether to do so again.
     fn join_proven(&mut self) -> Result<bool> {
         let before = self.exits.len();
-        let is_proven = |exit: &&Exit| exit.cheapest.cost <= exit.bound && exit.bound.is_finite();
+        let is_proven = |exit: &Exit| exit.cheapest.cost() <= exit.bound && exit.bound.is_finite();
         let mut sets = DisjointSets::new(before);
         // Tied edges can close a cycle. Any of them will do, and the last is left out.
-        for edge in self.exits.iter().filter(is_proven).map(|exit| exit.cheapest) {
-            if sets.join(edge.slots.map(|slot| self.components[slot as usize])).is_some() {
-                self.edges.push(edge);
+        for (exit, own) in self.exits.iter().zip(0..).filter(|(exit, _)| is_proven(exit)) {
+            if sets.join([own, self.components[exit.target as usize]]).is_some() {
+                self.edges.push(exit.cheapest);
             }
         }
         let (numbers, after) = sets.numbers();
@@ -199,7 +188,7 @@ impl Spanning<'_> {
         let idle = sizes.iter().position(|&size| 2 * size > count);
         let node_groups = index.node_groups(components);
         for every in [SCOUT_EVERY, 1] {
-            let limit = |slot: u32| self.exits[components[slot as usize] as usize].cheapest.cost;
+            let limit = |slot: u32| self.exits[components[slot as usize] as usize].cheapest.cost();
             let is_in_doubt = |&slot: &u32| {
                 self.lists.first(slot).cost < limit(slot)
                     && Some(components[slot as usize] as usize) != idle
