@@ -30,8 +30,9 @@ const SETTLING_PASSES: usize = 10;
 const ROUNDS: usize = 12;
 const PROGRESS: f64 = 3e-4;
 
-/// A sample's own last few moves say nothing about the table.
-const SAMPLE_PASSES: usize = 100;
+/// Only the best start is run for more passes than this. Where there are no clusters, hundreds more
+/// can follow that barely change which start is best.
+const TRIAL_PASSES: usize = 40;
 
 /// Where the centers start.
 #[derive(Clone, Copy)]
@@ -158,9 +159,10 @@ fn from_random_starts(context: &Context, rows: Rows<f64>, search: Search) -> Res
     let searched = sample.as_ref().map_or(points, |sample| sample.points(points));
 
     let mut trial = search;
-    if is_sampled {
-        trial.limits =
-            Limits { passes: limits.passes.min(SAMPLE_PASSES), single_moves: false, ..limits };
+    if matches!(search.start, Start::Spread) {
+        trial.limits.passes = limits.passes.min(TRIAL_PASSES);
+        // A sample's own last few moves say nothing about the table.
+        trial.limits.single_moves &= !is_sampled;
     }
     let share = if is_sampled { 0.5 } else { 1.0 };
     let panels = matches!(search.start, Start::Spread).then(|| Panels::new(searched));
@@ -184,10 +186,16 @@ fn from_random_starts(context: &Context, rows: Rows<f64>, search: Search) -> Res
             *end = criterion.run(context, points, end.1.centers.clone(), glance)?;
         }
         ends.sort_by(|a, b| a.0.total_cmp(&b.0));
-        ends[0].1 = criterion.descend(context, points, ends[0].1.centers.clone(), limits)?;
     }
 
     let mut best = ends.swap_remove(0).1;
+    if is_sampled {
+        best = criterion.descend(context, points, best.centers, limits)?;
+    } else if !best.converged && best.passes < limits.passes {
+        let rest = Limits { passes: limits.passes - best.passes, ..limits };
+        let end = criterion.descend(context, points, best.centers, rest)?;
+        best = Optimum { passes: best.passes + end.passes, ..end };
+    }
     sort_clusters(&mut best);
     if criterion != Criterion::Means && best.converged {
         // Medians leave rows equally near two centers, and these must go to the first.
