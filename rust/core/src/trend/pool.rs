@@ -58,7 +58,7 @@ impl Pool {
             }
         }
         let (mut gram, mut equations) = (vec![0.0; len * len], vec![0.0; len * len]);
-        let mut departure = 0.0;
+        let mut excesses = vec![0.0; len * len];
         for row in 0..len {
             for column in 0..len {
                 let at = row * len + column;
@@ -66,16 +66,15 @@ impl Pool {
                 let excess = explained[at] - totals[row] / total * totals[column];
                 gram[at] = diagonal - explained[at];
                 equations[at] = diagonal - excess;
-                departure += excess / totals[row] * (excess / totals[column]);
+                excesses[at] = excess;
             }
         }
         factor(&mut equations, len)?;
+        let tightness = tightness(x, &totals, &excesses);
         gram.chunks_mut(len).for_each(|row| to_hinges(x, row));
         let mut gram: Vec<f64> =
             (0..len).flat_map(|column| gram[column..].iter().step_by(len).copied()).collect();
         gram.chunks_mut(len).for_each(|row| to_hinges(x, row));
-        // The Frobenius norm bounds the largest eigenvalue.
-        let tightness = (1.0 - departure.sqrt()).max(LEAST_TIGHTNESS);
         let (x, weights) = (x.iter().map(|value| value - x[0]).collect(), panel.weights.clone());
         Some(Self { x, weights, block, totals, equations, gram, tightness })
     }
@@ -148,6 +147,28 @@ impl Pool {
         }
         cost
     }
+}
+
+/// `excesses` is what the series' own intercepts explain beyond a common one. It is mostly the
+/// weights drifting apart steadily, which cannot matter, since every model is free to tilt.
+fn tightness(x: &[f64], totals: &[f64], excesses: &[f64]) -> f64 {
+    let mean = dot(x, totals) / totals.iter().sum::<f64>();
+    let x: Vec<f64> = x.iter().map(|value| value - mean).collect();
+    let lines = || excesses.chunks(x.len()).enumerate();
+    // Each of the two forms times x, and the inverse of its value there.
+    let single: Vec<f64> = x.iter().zip(totals).map(|(x, total)| x * total).collect();
+    let parallel: Vec<f64> = lines().map(|(row, line)| single[row] - dot(line, &x)).collect();
+    let [of_single, of_parallel] = [&single, &parallel].map(|pulls| dot(pulls, &x).recip());
+    let mut squares = 0.0;
+    for (row, line) in lines() {
+        for (column, excess) in line.iter().enumerate() {
+            let excess = excess - single[row] * of_single * single[column]
+                + parallel[row] * of_parallel * parallel[column];
+            squares += excess / totals[row] * (excess / totals[column]);
+        }
+    }
+    // The Frobenius norm bounds the largest eigenvalue.
+    (1.0 - squares.sqrt()).max(LEAST_TIGHTNESS)
 }
 
 fn by_position(cells: &[f64], len: usize) -> Vec<f64> {

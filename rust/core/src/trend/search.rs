@@ -174,28 +174,30 @@ impl<'a> Search<'a> {
         after: Quadratic,
         goal: &mut impl Goal,
     ) {
-        let least = self.price(level, highest, end, after);
-        if least >= goal.limit() || self.context.check().is_err() {
-            return;
-        }
-        let mut positions = self.spacing.lowest(level)..highest + 1;
-        let bounds = &self.levels[level].bounds;
-        let Some(likeliest) = positions.clone().find(|&at| bounds[at] == least) else { return };
-        let mut next = Some(likeliest);
-        while let Some(at) = next {
-            self.knots[level] = at;
-            if level == 0 {
-                goal.reach(&self.knots, self.levels[0].bounds[at]);
-            } else if goal.worth_completing(&self.knots, level) {
-                let right = self.levels[level].right.get(at, |values, at| values[at]);
-                self.branch(level - 1, at - self.spacing.stride(), at, right, goal);
-            }
-            let (bounds, limit) = (&self.levels[level].bounds, goal.limit());
-            if least >= limit {
+        dispatch!(self.context.level(), simd => {
+            let (lowest, sums) = (self.spacing.lowest(level), &self.sums);
+            let least = self.levels[level].price(simd, self.segments, sums, (lowest, highest), end, after);
+            if least >= goal.limit() || self.context.check().is_err() {
                 return;
             }
-            next = positions.find(|&at| bounds[at] < limit && at != likeliest);
-        }
+            let likeliest = self.levels[level].first_below(simd, (lowest, highest), least.next_up());
+            let (mut next, mut from) = (likeliest, lowest);
+            while let Some(at) = next {
+                self.knots[level] = at;
+                if level == 0 {
+                    goal.reach(&self.knots, self.levels[0].bounds[at]);
+                } else if goal.worth_completing(&self.knots, level) {
+                    let right = self.levels[level].right.get(at, |values, at| values[at]);
+                    self.branch(level - 1, at - self.spacing.stride(), at, right, goal);
+                }
+                if least >= goal.limit() {
+                    return;
+                }
+                self.levels[level].bounds[at] = f64::INFINITY;
+                next = self.levels[level].first_below(simd, (from, highest), goal.limit());
+                from = next.unwrap_or(from);
+            }
+        })
     }
 
     /// Fills a level's `right` and `bounds` for a segment to `end`, and gives the least bound.
@@ -209,6 +211,28 @@ impl<'a> Search<'a> {
 }
 
 impl Level {
+    /// The first of these positions whose bound is below the limit.
+    #[inline(always)]
+    fn first_below<S: Simd>(
+        &self,
+        simd: S,
+        (lowest, highest): (usize, usize),
+        limit: f64,
+    ) -> Option<usize> {
+        // Many positions at a time, since it is the loop's unforeseeable end that costs.
+        for first in (lowest..=highest).step_by(64) {
+            let mut bits = 0;
+            for at in (first..=highest.min(first + 63)).step_by(S::f64s::LEN) {
+                let bounds = S::f64s::from_slice(simd, &self.bounds[at..at + S::f64s::LEN]);
+                bits |= bounds.simd_lt(limit).to_bitmask() << (at - first);
+            }
+            if bits != 0 {
+                return Some(first + bits.trailing_zeros() as usize).filter(|&at| at <= highest);
+            }
+        }
+        None
+    }
+
     #[inline(always)]
     fn price<S: Simd>(
         &mut self,
