@@ -1,6 +1,8 @@
 """The `cohortree` command. Each command imports what it needs when it runs, so help is quick."""
 
+import atexit
 import codecs
+import gc
 import io
 import sys
 from typing import Annotated
@@ -65,4 +67,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         codecs.register_error("cohortree", _plainer)
         sys.stdout.reconfigure(errors="cohortree")
+    # The libraries load a great many objects that live to the end, and sweeping them frees nothing.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="cohortree")

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from cohortree.errors import InputTypeError
-from cohortree.report.canvas import FONT_SIZE, NO_METADATA, WIDTH
+from cohortree.report.canvas import FONT_SIZE, WIDTH
 from cohortree.report.colors import INK, QUIET, RULE
 from cohortree.report.wording import printable
 
@@ -25,6 +25,7 @@ Size = tuple[float, float]
 
 PAGE_SIZE = (WIDTH, 340.0)
 
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _OTHER_SCRIPTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei"),
     *("Noto Sans Devanagari", "Noto Sans Bengali", "Noto Sans Thai", "Noto Sans Ethiopic"),
@@ -86,7 +87,7 @@ def svg(draw: Draw, name: str, size: Size = PAGE_SIZE) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(_inches(size), layout="constrained")
         draw(figure.add_subplot())
-        figure.savefig(document, format="svg", dpi=200, metadata=NO_METADATA)
+        figure.savefig(document, format="svg", dpi=200, metadata=_NO_METADATA)
     return document.getvalue()
 
 

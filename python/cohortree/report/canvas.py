@@ -1,25 +1,14 @@
 """A drawing surface for report figures, measured in points from the top left.
 
-Shapes gather into one path per colour, and text into one artist that skips matplotlib's
-layout: a heat map with a number in every cell then takes milliseconds. The text stays
-text in the SVG, so any script shows in the reader's own fonts, and `$` is never mathematics.
+It is written straight to SVG, with a path for each colour, so a heat map with a number in every
+cell takes milliseconds. The text stays text, so any script shows in the reader's own fonts.
 """
 
-import io
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
-
-import matplotlib
-from matplotlib.artist import Artist
-from matplotlib.backend_bases import RendererBase
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.collections import PathCollection
-from matplotlib.figure import Figure
-from matplotlib.path import Path
-from matplotlib.text import Text
-from matplotlib.transforms import Affine2D
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 from cohortree.report.colors import INK, LINE, WHITE
 from cohortree.report.wording import printable
@@ -32,8 +21,8 @@ Point = tuple[float, float]
 Align = Literal["left", "center", "right"]
 
 _BOLD_WIDTH = 1.2
-_FONTS = ["Helvetica", "Arial", "sans-serif"]
-NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+_FONTS = "Helvetica, Arial, sans-serif"
+_ANCHORS = {"left": "start", "center": "middle", "right": "end"}
 
 
 class _Style(NamedTuple):
@@ -45,23 +34,32 @@ class _Style(NamedTuple):
 
 
 class Canvas:
-    """Boxes lie under lines, lines under dots, and text is on top. Boxes must not overlap."""
+    """From the bottom up: boxes, lines, dots, lines `on_top`, diamonds, and text."""
 
     def __init__(self) -> None:
         self._boxes: dict[str, list[Sequence[Point]]] = defaultdict(list)
-        self._lines: dict[tuple[str, float], list[Sequence[Point]]] = defaultdict(list)
-        self._dots: list[tuple[Path, str, str]] = []
+        self._lines: dict[tuple[bool, str, float], list[Sequence[Point]]] = defaultdict(list)
+        self._dots: list[tuple[float, float, float, str, str, float]] = []
+        self._diamonds: dict[str, list[Sequence[Point]]] = defaultdict(list)
         self._texts: dict[_Style, list[tuple[float, float, str]]] = defaultdict(list)
 
     def box(self, x: float, y: float, width: float, height: float, color: str) -> None:
         corners = [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
         self._boxes[color].append(corners)
 
-    def line(self, *points: Point, color: str = LINE, width: float = 0.8) -> None:
-        self._lines[color, width].append(points)
+    def line(
+        self, *points: Point, color: str = LINE, width: float = 0.8, on_top: bool = False
+    ) -> None:
+        self._lines[on_top, color, width].append(points)
 
-    def dot(self, x: float, y: float, radius: float, color: str, edge: str = WHITE) -> None:
-        self._dots.append((Path.circle((x, y), radius), color, edge))
+    def dot(
+        self, x: float, y: float, radius: float, color: str, edge: str = WHITE, opacity: float = 1
+    ) -> None:
+        self._dots.append((x, y, radius, color, edge, opacity))
+
+    def diamond(self, x: float, y: float, radius: float, edge: str) -> None:
+        corners = [(x - radius, y), (x, y - radius), (x + radius, y), (x, y + radius)]
+        self._diamonds[edge].append(corners)
 
     def text(
         self,
@@ -97,29 +95,43 @@ class Canvas:
     def svg(self, width: float, height: float) -> str:
         """The drawing as an SVG document, the same on every run."""
         # A margin keeps strokes at the very edge whole.
-        place = Affine2D().scale(1, -1).translate(2, height + 2)
-        size = ((width + 4) / 72, (height + 4) / 72)
-        figure = Figure(size, dpi=72, facecolor=WHITE, frameon=True)
-        figure.set_layout_engine("none")
-        layers: list[Artist] = []
-        if self._boxes:
-            outlines = [_one_path(boxes) for boxes in self._boxes.values()]
-            layers.append(PathCollection(outlines, facecolors=list(self._boxes), edgecolors="none"))
-        if self._lines:
-            strokes = [_one_path(lines) for lines in self._lines.values()]
-            colors, widths = zip(*self._lines, strict=True)
-            layers.append(PathCollection(strokes, facecolors="none", edgecolors=colors, lw=widths))
-        if self._dots:
-            circles, fills, edges = zip(*self._dots, strict=True)
-            layers.append(PathCollection(circles, facecolors=fills, edgecolors=edges, lw=0.8))
-        for order, layer in enumerate([*layers, _Texts(self._texts)]):
-            layer.set(transform=place, zorder=order)
-            figure.add_artist(layer)
-        document = io.StringIO()
-        with matplotlib.rc_context({"svg.fonttype": "none", "font.sans-serif": []}):
-            svg = FigureCanvasSVG(figure)
-            svg.print_svg(document, metadata=NO_METADATA)  # type: ignore[no-untyped-call]
-        return document.getvalue()
+        size = {"width": f"{width + 4:g}pt", "height": f"{height + 4:g}pt"}
+        box = f"0 0 {width + 4:g} {height + 4:g}"
+        root = Element("svg", size, viewBox=box, xmlns="http://www.w3.org/2000/svg")
+        _add(root, "rect", width="100%", height="100%", fill=WHITE)
+        page = _add(root, "g", transform="translate(2 2)", stroke_linejoin="round")
+        for color, boxes in self._boxes.items():
+            _add(page, "path", d=_outline(boxes, "z"), fill=color)
+        self._add_lines(page, on_top=False)
+        dots = _add(page, "g", stroke_width=0.8)
+        for x, y, radius, color, edge, opacity in self._dots:
+            _add(
+                dots, "circle", cx=x, cy=y, r=radius, fill=color, stroke=edge, fill_opacity=opacity
+            )
+        self._add_lines(page, on_top=True)
+        for edge, diamonds in self._diamonds.items():
+            _add(page, "path", d=_outline(diamonds, "z"), fill=WHITE, stroke=edge)
+        self._add_texts(_add(page, "g", font_family=_FONTS))
+        return tostring(root, encoding="unicode")
+
+    def _add_lines(self, page: Element, on_top: bool) -> None:
+        for (layer, color, width), lines in self._lines.items():
+            if layer == on_top:
+                _add(page, "path", d=_outline(lines), fill="none", stroke=color, stroke_width=width)
+
+    def _add_texts(self, page: Element) -> None:
+        for style, texts in self._texts.items():
+            group = _add(
+                page,
+                "g",
+                font_size=style.size,
+                font_weight="bold" if style.bold else "normal",
+                fill=style.color,
+                text_anchor=_ANCHORS[style.align],
+            )
+            for x, y, text in texts:
+                turn = {"transform": f"rotate({-style.angle:g} {x:.2f} {y:.2f})"}
+                _add(group, "text", x=x, y=y, **(turn if style.angle else {})).text = text
 
 
 def text_width(text: str, size: float = FONT_SIZE) -> float:
@@ -138,11 +150,16 @@ def shorten(text: str, width: float, size: float = FONT_SIZE) -> str:
     return text
 
 
-def _one_path(shapes: list[Sequence[Point]]) -> Path:
-    moves = [Path.LINETO if step else Path.MOVETO for shape in shapes for step in range(len(shape))]
-    path = Path([point for shape in shapes for point in shape], moves)
-    path.should_simplify = False
-    return path
+def _add(parent: Element, tag: str, **attributes: str | float) -> Element:
+    spelled = {
+        name.replace("_", "-"): value if isinstance(value, str) else f"{value:.2f}"
+        for name, value in attributes.items()
+    }
+    return SubElement(parent, tag, spelled)
+
+
+def _outline(shapes: list[Sequence[Point]], end: str = "") -> str:
+    return "".join("M" + "L".join(f"{x:.2f} {y:.2f}" for x, y in shape) + end for shape in shapes)
 
 
 def _character_width(character: str) -> float:
@@ -151,29 +168,3 @@ def _character_width(character: str) -> float:
     if character in "mwMW%@" or unicodedata.east_asian_width(character) in "WF":
         return 1.0
     return 0.72 if character.isupper() else 0.57
-
-
-class _Texts(Artist):
-    def __init__(self, texts: dict[_Style, list[tuple[float, float, str]]]) -> None:
-        super().__init__()
-        self._texts = texts
-
-    def draw(self, renderer: RendererBase) -> None:
-        _, height = renderer.get_canvas_width_height()
-        pen = renderer.new_gc()
-        for style, texts in self._texts.items():
-            pen.set_foreground(style.color)
-            # The SVG renderer takes the alignment from this and leaves it to the viewer.
-            anchor = Text(
-                fontfamily=_FONTS,
-                fontsize=style.size,
-                fontweight="bold" if style.bold else "normal",
-                horizontalalignment=style.align,
-                rotation_mode="anchor",
-            )
-            font = anchor.get_fontproperties()
-            places = self.get_transform().transform([text[:2] for text in texts]).tolist()
-            for (x, y), (_, _, text) in zip(places, texts, strict=True):
-                anchor.set_position((x, y))
-                renderer.draw_text(pen, x, height - y, text, font, style.angle, mtext=anchor)
-        pen.restore()

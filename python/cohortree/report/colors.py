@@ -1,7 +1,6 @@
 """The figures' colours. All can be told apart with any common colour blindness."""
 
-import numpy as np
-from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
+from itertools import pairwise
 
 INK = "#1c2430"
 QUIET = "#5a6472"
@@ -18,9 +17,20 @@ CATEGORIES = (
 )
 
 
+def blend(first: str, second: str, share: float) -> str:
+    """The colour that is this share of the way from the first to the second."""
+    channels = zip(_channels(first), _channels(second), strict=True)
+    return "#" + bytes(round(a + share * (b - a)) for a, b in channels).hex()
+
+
+def _channels(color: str) -> bytes:
+    return bytes.fromhex(color.removeprefix("#"))
+
+
 def _shades(*stops: str) -> list[str]:
-    ramp = LinearSegmentedColormap.from_list("", stops)
-    return [to_hex(tuple(color)) for color in ramp(np.linspace(0, 1, 41))]
+    steps = 48 // (len(stops) - 1)
+    shades = [blend(a, b, step / steps) for a, b in pairwise(stops) for step in range(steps)]
+    return [*shades, stops[-1]]
 
 
 _SEQUENTIAL = _shades("#efedf5", "#bcbddc", "#807dba", "#4a1486")
@@ -39,7 +49,7 @@ def diverging(position: float) -> str:
 
 def ink_on(background: str) -> str:
     """Whichever of dark and white text reads better on this colour."""
-    red, green, blue = to_rgb(background)
+    red, green, blue = (channel / 255 for channel in _channels(background))
     return INK if 0.2126 * red**2.2 + 0.7152 * green**2.2 + 0.0722 * blue**2.2 > 0.22 else WHITE
 
 

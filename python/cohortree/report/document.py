@@ -91,7 +91,7 @@ def _figures(blocks: Iterable[Block]) -> Iterator[Figure]:
 def _inline(figure: Figure) -> Markup:
     """The SVG as an element that scales with the page, between bounds that keep it legible."""
     opening = re.search(r'<svg [^>]*viewBox="(0 0 ([\d.]+) [\d.]+)"[^>]*>', figure.svg)
-    assert opening, "matplotlib gives every SVG a viewBox"
+    assert opening, "every figure has a viewBox"
     # Matplotlib numbers its groups afresh in each figure, and a page must not repeat an id.
     body = re.sub(r'<g id="[^"]*"', "<g", figure.svg[opening.end() :])
     element = Markup('<svg role="img" aria-label="{}" viewBox="{}" style="--width: {}px">')

@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from matplotlib.ticker import MaxNLocator
-
 from cohortree.report.canvas import Canvas
 from cohortree.report.colors import QUIET, RULE
 
@@ -47,16 +45,25 @@ class Scale:
         canvas.text(left - 32, (self.start + self.end) / 2, title, align="center", angle=90)
 
 
+def round_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers from `low` or below to `high` or above, in about `most` steps or fewer."""
+    least = (high - low) / most * (1 - 1e-9)
+    power = math.floor(math.log10(least))
+    digit = next(digit for digit in (1, 2, 5, 10) if digit * 10.0**power >= least)
+    step = digit * 10.0**power
+    counts = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
+    return [float(f"{count * digit}e{power}") for count in counts]
+
+
 def linear(highest: float, start: float, end: float, tick_format: str = "g") -> Scale:
     """A scale from 0 to a round number at or above `highest`."""
-    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, highest or 1)
-    return Scale([float(tick) for tick in ticks], start, end, tick_format=tick_format)
+    return Scale(round_ticks(0, highest or 1, 5), start, end, tick_format=tick_format)
 
 
 def around_zero(lowest: float, highest: float, start: float, end: float) -> Scale:
     """A scale between round numbers that takes in both values and 0."""
-    ticks = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(min(lowest, -0.1), max(highest, 0.1))
-    return Scale([round(float(tick), 10) for tick in ticks], start, end, tick_format="zg")
+    ticks = round_ticks(min(lowest, -0.1), max(highest, 0.1), 8)
+    return Scale(ticks, start, end, tick_format="zg")
 
 
 def ratios(lowest: float, highest: float, start: float, end: float) -> Scale:

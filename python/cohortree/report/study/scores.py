@@ -18,7 +18,7 @@ _PANEL_HEIGHT, _PANEL_PITCH = 170.0, 222.0
 _BAR, _BAR_PITCH = 16.0, 19.0
 _INTERVAL_WIDTH = 78.0
 _LABELED_CLUSTERS = 3
-_TRANSLUCENT = "b3"
+_OPACITY = 0.7
 
 
 def scores_section(study: Study) -> Section:
@@ -110,7 +110,7 @@ def _panel(
         for row, value in zip(clusters, values, strict=True)
     ]
     for x, y, radius in sorted(dots, key=lambda dot: -dot[2]):
-        canvas.dot(x, y, radius, color + _TRANSLUCENT)
+        canvas.dot(x, y, radius, color, opacity=_OPACITY)
     labeled: list[tuple[float, float]] = []
     for cluster, (x, y, radius) in zip(clusters[:_LABELED_CLUSTERS], dots, strict=False):
         if all(abs(x - other_x) > 18 or abs(y - other_y) > 9 for other_x, other_y in labeled):

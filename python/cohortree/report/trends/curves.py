@@ -1,6 +1,6 @@
 """A result's cohorts one by one, as figures and sentences need them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +11,15 @@ from cohortree.io.names import listed
 from cohortree.report.wording import Row, fixed, quantity
 from cohortree.trends import ClusteredTrends, Trends
 from cohortree.trends.cohorts import cohort_name
-from cohortree.trends.dataset import Floats
+from cohortree.trends.dataset import Flags, Floats
+from cohortree.trends.observations import HALVED
 
 Key = tuple[object, ...]
+
+MAX_TOGETHER = 6
+"""The most cohorts that share one figure's axes."""
+
+_WIDE_RATIO = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,20 @@ class Curve:
                     y = segment["intercept"] + shift + segment["slope"] * x
                     yield x, np.exp(y) if self.is_log else y
 
+    def dots(self) -> tuple[Floats, Floats, Flags]:
+        """The observed values by x, and which of them were changed or left out."""
+        points = self.points.drop_nulls("observed")
+        is_odd = points["note"].eq_missing(HALVED) | points["fitted"].is_null()
+        return points["x"].to_numpy(), points["observed"].to_numpy(), is_odd.to_numpy()
+
+    def bends(self) -> tuple[list[float], Floats]:
+        """The joinpoints, and the fitted values there."""
+        x = [row["joinpoint"] for row in self.joinpoints]
+        return x, self.points["fitted"].to_numpy()[np.searchsorted(self.points["x"].to_numpy(), x)]
+
+    def summary(self) -> str:
+        return ", ".join(self.changes()) or "not fitted"
+
     def changes(self) -> list[str]:
         """Each segment's APC or slope, starred if its interval leaves out zero."""
         return [change(row) + "*" * is_clear(row) for row in self.segments]
@@ -50,6 +70,13 @@ def change(row: Row) -> str:
     percent = row.get("apc", row.get("aapc"))
     text = quantity(row["slope"]) if percent is None else fixed(percent, 1) + "%"
     return text if text.startswith("−") or not text.strip("0.%") else f"+{text}"
+
+
+def is_wide(shown: Sequence[Curve]) -> bool:
+    """Whether the model is on a log scale, and the values range so far that the axis should be."""
+    observed = np.concatenate([curve.dots()[1] for curve in shown])
+    is_log = shown[0].is_log and len(observed) > 0
+    return is_log and bool(0 < observed.min() < observed.max() / _WIDE_RATIO)
 
 
 def is_clear(row: Row) -> bool:

@@ -17,18 +17,23 @@ from cohortree.report import axes
 from cohortree.report.axes import Draw, Size, literal
 from cohortree.report.canvas import WIDTH, shorten, text_width
 from cohortree.report.colors import CATEGORIES, INK, LINE, QUIET, TINT, WHITE, ink_on
-from cohortree.report.trends.curves import Curve, curves, pick, response, within
+from cohortree.report.trends.curves import (
+    MAX_TOGETHER,
+    Curve,
+    curves,
+    is_wide,
+    pick,
+    response,
+    within,
+)
+from cohortree.report.trends.panels import changes_size, grid, title_size
+from cohortree.runtime import report_progress
 from cohortree.trends import ClusteredTrends, Trends
-from cohortree.trends.observations import HALVED
 
-MAX_TOGETHER = 6
 MAX_PANELS = 120
 
 # Yellow is too pale for a line.
 _COLORS = (CATEGORIES[1], CATEGORIES[0], *CATEGORIES[2:6], *CATEGORIES[7:])
-_PANEL_HEIGHT = 150.0
-# A range wider than this ratio is shown on a log scale, if the model is on one.
-_WIDE = 12
 _MAX_CHANGES_LISTED = 12
 _MAX_ROW_LABELS = 40
 
@@ -49,7 +54,9 @@ def plot_panels(trends: Trends, ax: Axes | None) -> Axes:
             f"There are {cohorts.height:,} cohorts, and a figure holds {MAX_PANELS}. "
             "Draw one with plot(cohort=...)."
         )
-    return _plot(panels(trends, curves(trends, cohorts)), ax)
+    rows, _, height = grid(cohorts.height)
+    draw = partial(_draw_panels, shown=curves(trends, cohorts), label=literal(response(trends)))
+    return axes.plot(draw, ax, (WIDTH, rows * height))
 
 
 def plot_clusters(result: ClusteredTrends, ax: Axes | None, cohort: object) -> Axes:
@@ -71,15 +78,6 @@ def together(trends: Trends, shown: Sequence[Curve]) -> Drawing:
     return partial(_draw_together, shown=shown, labels=labels), (WIDTH, height)
 
 
-def panels(trends: Trends, shown: Sequence[Curve]) -> Drawing:
-    """Small multiples, each on its own scale."""
-    columns = 2 if len(shown) in (1, 2, 4) else 3
-    rows = math.ceil(len(shown) / columns)
-    size = (WIDTH, rows * _PANEL_HEIGHT * (3 / columns) ** 0.5)
-    draw = partial(_draw_panels, shown=shown, grid=(rows, columns), label=literal(response(trends)))
-    return draw, size
-
-
 def apc_map(result: ClusteredTrends, cohort: pl.DataFrame) -> Drawing:
     """A row for each merged group, colored by its own APC, with lines between the clusters."""
     groups = within(result.group_trends.cohorts, cohort, result.keys)
@@ -93,6 +91,11 @@ def apc_map(result: ClusteredTrends, cohort: pl.DataFrame) -> Drawing:
         labels=(literal(columns.x), literal(columns.group or ""), change.capitalize()),
     )
     return draw, (WIDTH, min(max(70 + 20 * groups.height, 200), 620))
+
+
+def svg(drawing: Drawing, name: str) -> str:
+    report_progress("Drawing")
+    return axes.svg(drawing[0], name, drawing[1])
 
 
 def _plot(drawing: Drawing, ax: Axes | None) -> Axes:
@@ -122,7 +125,7 @@ def _draw_together(ax: Axes, shown: Sequence[Curve], labels: tuple[str, str]) ->
     order = sorted(range(len(shown)), key=lambda index: -_last_value(shown[index]))
     entries = [shorten(curve.name, 200) for curve in shown]
     if len(shown) <= _MAX_CHANGES_LISTED:
-        entries = [f"{literal(e)}\n{_changes(c)}" for e, c in zip(entries, shown, strict=True)]
+        entries = [f"{literal(e)}\n{c.summary()}" for e, c in zip(entries, shown, strict=True)]
     ax.legend(
         [ax.plot([], [], color=colors[index], linewidth=2)[0] for index in order],
         [entries[index] if "\n" in entries[index] else literal(entries[index]) for index in order],
@@ -139,29 +142,21 @@ def _last_value(curve: Curve) -> float:
     return float(values[-1]) if len(values) else 0.0
 
 
-def _changes(curve: Curve) -> str:
-    return ", ".join(curve.changes()) or "not fitted"
-
-
 def _draw_curve(ax: Axes, curve: Curve, color: str, size: float) -> None:
-    points = curve.points
-    x, observed = points["x"].to_numpy(), points["observed"].to_numpy()
-    is_moved = points["note"].eq_missing(HALVED).to_numpy()
-    is_odd = is_moved | points["fitted"].is_null().to_numpy()
+    x, observed, is_odd = curve.dots()
     ax.plot(x[~is_odd], observed[~is_odd], "o", color=color, ms=size, alpha=0.55, mew=0)
     if is_odd.any():
         ax.plot(x[is_odd], observed[is_odd], "o", color=color, ms=size, mfc="none", mew=0.6)
     pieces = [np.column_stack(piece) for piece in curve.lines()]
     ax.add_collection(LineCollection(pieces, colors=color, lw=1.6, capstyle="round", zorder=3))
-    if bends := [row["joinpoint"] for row in curve.joinpoints]:
-        fitted = points["fitted"].to_numpy()[np.searchsorted(x, bends)]
-        ax.plot(bends, fitted, "D", color=color, mfc=WHITE, ms=size + 0.5, mew=1.1, zorder=4)
+    if curve.joinpoints:
+        ax.plot(*curve.bends(), "D", color=color, mfc=WHITE, ms=size + 0.5, mew=1.1, zorder=4)
 
 
 def _scale(ax: Axes, shown: Sequence[Curve], ticks: int) -> None:
     points = pl.concat(curve.points.select("x", "observed") for curve in shown)
     observed = points["observed"].drop_nulls().to_numpy()
-    if shown[0].is_log and len(observed) and 0 < observed.min() < observed.max() / _WIDE:
+    if is_wide(shown):
         ax.set_yscale("log")
         is_vast = observed.max() / observed.min() > 10.0 ** (ticks / 2.5)
         ax.yaxis.set_major_locator(ticker.LogLocator(subs=[1] if is_vast else [1, 2, 5]))
@@ -199,12 +194,12 @@ def _annotate(ax: Axes, curve: Curve) -> None:
         ax.set_title(literal(shorten(curve.name, 600)), pad=24)
 
 
-def _draw_panels(ax: Axes, shown: Sequence[Curve], grid: tuple[int, int], label: str) -> None:
-    rows, columns = grid
+def _draw_panels(ax: Axes, shown: Sequence[Curve], label: str) -> None:
+    rows, columns, _ = grid(len(shown))
     ax.set_axis_off()
     years = np.concatenate([curve.points["x"].to_numpy() for curve in shown])
     margin, width = 0.03 * np.ptp(years), 0.8 * WIDTH / columns
-    title = 9.5 if max(text_width(curve.name) for curve in shown) < 0.9 * width else 7.5
+    title = title_size(shown, 0.9 * width)
     for index, curve in enumerate(shown):
         row, column = divmod(index, columns)
         corner = ((column + 0.16) / columns, 1 - (row + 0.86) / rows)
@@ -216,8 +211,8 @@ def _draw_panels(ax: Axes, shown: Sequence[Curve], grid: tuple[int, int], label:
         panel.set_xlim(years.min() - margin, years.max() + margin)
         panel.tick_params(labelsize=8, length=2, pad=2)
         panel.set_title(literal(shorten(curve.name, 0.9 * width, title)), y=1, pad=16, size=title)
-        size = min(8.5, 8.5 * width / text_width(_changes(curve), 8.5))
-        panel.text(0, 1.04, _changes(curve), transform=panel.transAxes, size=size, color=QUIET)
+        size = changes_size(curve, width)
+        panel.text(0, 1.04, curve.summary(), transform=panel.transAxes, size=size, color=QUIET)
     ax.text(0, 0.5, label, transform=ax.transAxes, rotation=90, va="center", ha="right")
 
 

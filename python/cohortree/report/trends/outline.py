@@ -6,7 +6,6 @@ from typing import Any
 import polars as pl
 
 from cohortree.arguments import flag
-from cohortree.report import axes
 from cohortree.report.blocks import (
     Aside,
     Block,
@@ -19,9 +18,9 @@ from cohortree.report.blocks import (
     Table,
 )
 from cohortree.report.document import Report
-from cohortree.report.trends import figures, sentences, tables
-from cohortree.report.trends.curves import Curve, curves, pick
-from cohortree.runtime import report_progress
+from cohortree.report.trends import sentences, tables
+from cohortree.report.trends.curves import MAX_TOGETHER, Curve, curves, pick, response
+from cohortree.report.trends.panels import panels_svg
 from cohortree.trends import ClusteredTrends, Trends
 from cohortree.trends.cohorts import cohort_name
 
@@ -40,7 +39,7 @@ def trends_report(trends: Trends, nci: bool) -> Report:
     fitted = pick(trends, None)
     shown = curves(trends, _best_measured(trends, fitted))
     drawn: list[Block] = []
-    if len(shown) <= figures.MAX_TOGETHER:
+    if len(shown) <= MAX_TOGETHER:
         drawn.append(_together("trends", "Observed values and fitted trends", trends, shown))
     if len(shown) > 1:
         drawn += _panels("cohorts", "Each cohort", trends, shown)
@@ -106,13 +105,16 @@ def _methods(trends: Trends) -> list[Block]:
 
 
 def _cluster_figures(result: ClusteredTrends, cohort: pl.DataFrame, suffix: str) -> list[Block]:
+    from cohortree.report.trends import figures
+
     name = f": {cohort_name(cohort.select(result.keys).row(0))}" if result.keys else ""
     trends, shown = result.trends, figures.cluster_curves(result, cohort)
     change = result.setup.unit.per("percent change")
     alt = f"Map of {change}. The clusters are {', '.join(c.name for c in shown)}."
     title = f"{change.capitalize()} by group and {result.setup.columns.x}{name}"
+    svg = figures.svg(figures.apc_map(result, cohort), f"map{suffix}")
     drawn: list[Block] = [
-        _figure(f"map{suffix}", title, figures.apc_map(result, cohort), alt, _MAP),
+        Figure(f"map{suffix}", title, svg, alt, _MAP),
         _together(f"clusters{suffix}", f"The clusters' standardized rates{name}", trends, shown),
     ]
     if len(shown) > 1:
@@ -121,29 +123,28 @@ def _cluster_figures(result: ClusteredTrends, cohort: pl.DataFrame, suffix: str)
 
 
 def _together(name: str, title: str, trends: Trends, shown: Sequence[Curve]) -> Figure:
+    # A report of many cohorts has only panels, and is spared the loading of matplotlib.
+    from cohortree.report.trends import figures
+
     has_bars = len(shown) == 1 and trends.setup.options.variance != "constant"
     note = _MARKS + " Bars are one standard error." * has_bars
-    return _figure(name, title, figures.together(trends, shown), _described(shown), note)
+    svg = figures.svg(figures.together(trends, shown), name)
+    return Figure(name, title, svg, _described(shown), note)
 
 
 def _panels(name: str, title: str, trends: Trends, shown: Sequence[Curve]) -> list[Block]:
     starts = range(0, min(len(shown), _MAX_PANELS), _PANELS_A_FIGURE)
     pages = [shown[start : start + _PANELS_A_FIGURE] for start in starts]
     return [
-        _figure(
+        Figure(
             f"{name}_{number}" if len(pages) > 1 else name,
             f"{title}, on its own scale" + f" ({number} of {len(pages)})" * (len(pages) > 1),
-            figures.panels(trends, page),
+            panels_svg(page, response(trends)),
             _described(page),
             _MARKS,
         )
         for number, page in enumerate(pages, 1)
     ]
-
-
-def _figure(name: str, title: str, drawing: figures.Drawing, alt: str, note: str) -> Figure:
-    report_progress("Drawing")
-    return Figure(name, title, axes.svg(drawing[0], name, drawing[1]), alt, note)
 
 
 def _described(shown: Sequence[Curve]) -> str:
