@@ -1,11 +1,12 @@
 """Times a call beside its peers, each in a fresh process, and checks that the answers agree."""
 
 import multiprocessing
+import os
 import re
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,8 @@ class Case:
     data: Callable[[], Any]
     """Makes the input. It is not timed."""
     ours: Callable[[Any], Any]
-    peers: Mapping[str, Callable[[Any], Any]]
-    digest: Callable[[Any], Any]
+    peers: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    digest: Callable[[Any], Any] = type
     """What to compare of any contender's result. It is not timed, and should be small."""
     agree: Callable[[Any, Any], bool] = close
     """Takes our digest and a peer's."""
@@ -38,14 +39,22 @@ class Case:
     """How many times faster than the best peer we mean to be."""
     describe: Callable[[Any], str] | None = None
     """A remark on the input."""
+    rough: Mapping[str, Callable[[Any, Any], bool]] = field(default_factory=dict)
+    """In place of `agree`, for the peers that work in single precision."""
+    allowance: float | None = None
+    """In place of `goal`: how many seconds longer than the best peer the call may take."""
+
+    def agrees_with(self, peer: str, ours: Any, theirs: Any) -> bool:
+        return self.rough.get(peer, self.agree)(ours, theirs)
 
 
 @dataclass(frozen=True)
 class Elsewhere:
-    """What a peer in another program returns, so that its start-up is not counted."""
+    """What a call returns if it runs in another program, and measures that itself."""
 
     result: Any
     seconds: float
+    memory: int | None = None
 
 
 @dataclass(frozen=True)
@@ -62,19 +71,24 @@ def cases_of(suite: str) -> list[Case]:
     return import_module(f"suites.{suite}").CASES
 
 
-def measure(suite: str, name: str, contender: str, budget: float) -> Timing:
-    """Repeats the call for `budget` seconds."""
+def measure(suite: str, name: str, contender: str, budget: float, **settings: str) -> Timing:
+    """Repeats the call for `budget` seconds, with these environment variables."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure_here, suite, name, contender, budget).result()
+        return process.submit(_measure_here, suite, name, contender, budget, settings).result()
 
 
-def _measure_here(suite: str, name: str, contender: str, budget: float) -> Timing:
+def _measure_here(
+    suite: str, name: str, contender: str, budget: float, settings: dict[str, str]
+) -> Timing:
+    os.environ.update(settings)
     case = next(case for case in cases_of(suite) if case.name == name)
     call, data = case.ours if contender == OURS else case.peers[contender], case.data()
 
     before = _reset_peak_memory()
-    result, seconds, is_here = _timed(call, data)
-    memory = _memory("VmHWM") - before if before and is_here else None
+    result, seconds = _timed(call, data)
+    memory = _memory("VmHWM") - before if before else None
+    if isinstance(result, Elsewhere):
+        result, memory = result.result, result.memory
     digest, times = case.digest(result), [seconds]
     del result
     # A first run also pays for memory that the system has yet to hand over.
@@ -85,13 +99,11 @@ def _measure_here(suite: str, name: str, contender: str, budget: float) -> Timin
     return Timing(min(times), memory, digest, case.describe(data) if case.describe else "")
 
 
-def _timed(call: Callable[[Any], Any], data: Any) -> tuple[Any, float, bool]:
+def _timed(call: Callable[[Any], Any], data: Any) -> tuple[Any, float]:
     start = time.perf_counter()
     result = call(data)
     seconds = time.perf_counter() - start
-    if isinstance(result, Elsewhere):
-        return result.result, result.seconds, False
-    return result, seconds, True
+    return result, result.seconds if isinstance(result, Elsewhere) else seconds
 
 
 def _reset_peak_memory() -> int | None:

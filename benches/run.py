@@ -1,9 +1,8 @@
 """Runs cohortree beside its peers, and prints a Markdown table of time, ratio and peak memory.
 
-    python benches/run.py [PATTERN...] [--list] [--ours] [--seconds 2]
+    python benches/run.py [PATTERN...] [--list] [--ours] [--held] [--seconds 2]
 
-A pattern is a regular expression, matched against "suite: case". COHORTREE_THREADS and
-COHORTREE_SIMD hold cohortree back; the peers always get the whole machine.
+A pattern is a regular expression, matched against "suite: case".
 """
 
 import argparse
@@ -14,6 +13,7 @@ from pathlib import Path
 from harness import OURS, Case, Timing, cases_of, measure
 
 COLUMNS = ["Work", "Time", "Memory", "Best peer", "Its time", "Its memory", "Ratio", "Goal"]
+HELD = {"With AVX2": {"COHORTREE_SIMD": "avx2"}, "On one thread": {"COHORTREE_THREADS": "1"}}
 
 
 def main() -> None:
@@ -21,6 +21,7 @@ def main() -> None:
     parser.add_argument("patterns", nargs="*", default=[""])
     parser.add_argument("--list", action="store_true", help="name the cases, and run none")
     parser.add_argument("--ours", action="store_true", help="leave the peers out")
+    parser.add_argument("--held", action="store_true", help="add our AVX2 and one-thread times")
     parser.add_argument("--seconds", type=float, default=2, help="how long to repeat each call")
     options = parser.parse_args()
 
@@ -39,15 +40,21 @@ def main() -> None:
         print("\n".join(f"{suite}: {case.name}" for suite, case in chosen))
         return
 
-    print(_line(COLUMNS), _line(["---"] * len(COLUMNS)), sep="\n")
+    held = HELD if options.held else {}
+    header = [*COLUMNS, *held]
+    print(_line(header), _line(["---"] * len(header)), sep="\n")
     disagreements = []
     for suite, case in chosen:
         contenders = [OURS] if options.ours else [OURS, *case.peers]
         peers = {name: measure(suite, case.name, name, options.seconds) for name in contenders}
         ours = peers.pop(OURS)
-        print(_line(_cells(case, ours, peers)), flush=True)
-        wrong = [name for name, peer in peers.items() if not case.agree(ours.digest, peer.digest)]
-        disagreements += [f"{case.name}: the answer differs from {name}'s." for name in wrong]
+        others = [measure(suite, case.name, OURS, options.seconds, **held[name]) for name in held]
+        print(_line(_cells(case, ours, peers) + [_cost(other)[0] for other in others]), flush=True)
+        disagreements += [
+            f"{case.name}: the answer differs from {name}'s."
+            for name, peer in peers.items()
+            if not case.agrees_with(name, ours.digest, peer.digest)
+        ]
     if disagreements:
         sys.exit("\n".join(disagreements))
 
@@ -58,7 +65,11 @@ def _cells(case: Case, ours: Timing, peers: dict[str, Timing]) -> list[str]:
         return cells + [""] * (len(COLUMNS) - len(cells))
     best = min(peers, key=lambda name: peers[name].seconds)
     ratio = peers[best].seconds / ours.seconds
-    goal = "" if case.goal is None else f"{case.goal:,g}x{', missed' if ratio < case.goal else ''}"
+    if case.allowance:
+        goal = f"within {case.allowance * 1e3:g} ms"
+        goal += ", missed" if ours.seconds > peers[best].seconds + case.allowance else ""
+    else:
+        goal = f"{case.goal:,g}x{', missed' if ratio < case.goal else ''}" if case.goal else ""
     return [*cells, best, *_cost(peers[best]), f"{ratio:,.{1 if ratio < 100 else 0}f}x", goal]
 
 

@@ -65,6 +65,9 @@ def rows(method, title, make, *shape, goal=None, metric="euclidean", tied=False,
         alike_despite_ties(method) if tied else close,
         goal,
         count_distinct if tied else None,
+        {"quitefastmst": partial(np.allclose, rtol=1e-5)}
+        if make is data.column_major_float32
+        else {},
     )
 
 

@@ -13,12 +13,16 @@ from cohortree import CohortreeWarning, divide, kmeans, kmedoids, silhouette
 from harness import Case
 
 PASSES = 20
+# A random search can end above or below another by chance, so their mean losses are compared.
+SEEDS = range(3)
 
 warnings.simplefilter("ignore", CohortreeWarning)
 
 
-def title(what, make, count, columns, k):
-    return f"{what}, {make.__name__} {count:,} x {columns}, k = {k}"
+def title(what, make, count, columns, k, seeds=(0,)):
+    kind = {data.gaussian: "one Gaussian", data.zero_one: "0/1"}.get(make, "blobs")
+    runs = f", {len(seeds)} seeds" if len(seeds) > 1 else ""
+    return f"{what}, {count:,} x {columns}, {kind}, k = {k}{runs}"
 
 
 def squares(table_and_labels):
@@ -28,7 +32,7 @@ def squares(table_and_labels):
 
 
 def no_higher(ours, theirs):
-    """One run of a random search, so a thousandth is allowed. benches/quality.py has the means."""
+    """A thousandth is allowed for chance. benches/quality.py compares many more runs."""
     return ours <= theirs * 1.001
 
 
@@ -51,36 +55,33 @@ def steps_of_faiss(k, table):
     return fit.assign(table)[1]
 
 
-def same_steps(make, count, columns, k, goal, peers="scikit-learn"):
-    exact = {"scikit-learn": partial(steps_of, KMeans, k)}
-    fast = {
-        "scikit-learn-intelex": partial(steps_of_intelex, k),
-        "faiss": partial(steps_of_faiss, k),
-    }
+def same_steps(make, count, columns, k):
     return Case(
-        title(f"k-means, {PASSES} passes, {peers}", make, count, columns, k),
+        title(f"k-means, {PASSES} passes", make, count, columns, k),
         partial(make, count, columns),
         lambda table: kmeans(table, init=table[:k], max_iter=PASSES).assigned,
-        exact if peers == "scikit-learn" else fast,
+        {
+            "scikit-learn": partial(steps_of, KMeans, k),
+            "scikit-learn-intelex": partial(steps_of_intelex, k),
+            "faiss": partial(steps_of_faiss, k),
+        },
         lambda labels: np.asarray(labels, np.uint16),
-        # faiss works in single precision, so some of its rows drift.
-        np.array_equal if peers == "scikit-learn" else lambda a, b: np.mean(a == b) > 0.9,
-        goal,
+        np.array_equal,
+        goal=3,
+        rough={"faiss": lambda ours, theirs: np.mean(ours == theirs) > 0.9},
     )
 
 
-def search(make, count, columns, k):
+def search(make, count, columns, k, seeds=SEEDS):
+    def peer(table):
+        return [KMeans(k, n_init=10, random_state=seed).fit(table).inertia_ for seed in seeds]
+
     return Case(
-        title("k-means, ten starts", make, count, columns, k),
+        title("k-means, ten starts", make, count, columns, k, seeds),
         partial(make, count, columns),
-        lambda table: (table, kmeans(table, k).assigned),
-        {
-            "scikit-learn": lambda table: (
-                table,
-                KMeans(k, n_init=10, random_state=0).fit_predict(table),
-            )
-        },
-        squares,
+        lambda table: [kmeans(table, k, seed=seed).loss for seed in seeds],
+        {"scikit-learn": peer},
+        np.mean,
         no_higher,
         2,
     )
@@ -102,23 +103,23 @@ def division(make, count, columns, k):
     )
 
 
-def medoids(make, count, columns, k, goal=2):
+def medoids(make, count, columns, k, seeds=SEEDS):
+    def peer(table):
+        swap = fasterpam.fasterpam
+        return [swap(pairwise_distances(table), k, random_state=seed).loss for seed in seeds]
+
     return Case(
-        title("k-medoids", make, count, columns, k),
+        title("k-medoids", make, count, columns, k, seeds),
         partial(make, count, columns),
-        partial(kmedoids, k=k),
-        {
-            "kmedoids": lambda table: fasterpam.fasterpam(
-                pairwise_distances(table), k, random_state=0
-            )
-        },
-        lambda fit: fit.loss,
+        lambda table: [kmedoids(table, k, seed=seed).loss for seed in seeds],
+        {"kmedoids": peer},
+        np.mean,
         no_higher,
-        goal,
+        2,
     )
 
 
-def silhouettes(count, columns, k, goal):
+def silhouettes(count, columns, k, goal=None):
     def labeled():
         table = data.blobs(count, columns)
         return table, kmeans(table, k).assigned
@@ -136,25 +137,15 @@ def silhouettes(count, columns, k, goal):
 
 SHAPES = [(1_000_000, 10, 12), (200_000, 64, 100)]
 CASES = [
-    *(same_steps(make, *shape, 2) for shape in SHAPES for make in (data.blobs, data.gaussian)),
-    *(
-        same_steps(make, *shape, None, "others")
-        for shape in SHAPES
-        for make in (data.blobs, data.gaussian)
-    ),
-    same_steps(data.blobs, 150, 4, 3, 1),
-    search(data.blobs, 150, 4, 3),
+    *(same_steps(make, *shape) for shape in SHAPES for make in (data.blobs, data.gaussian)),
     search(data.blobs, 200_000, 10, 12),
     search(data.gaussian, 20_000, 64, 36),
-    division(data.blobs, 150, 4, 3),
     division(data.zero_one, 4_000, 19, 36),
     division(data.blobs, 200_000, 10, 12),
     division(data.gaussian, 200_000, 10, 12),
     division(data.blobs, 20_000, 64, 36),
-    medoids(data.blobs, 150, 4, 3, 1),
     medoids(data.blobs, 10_000, 10, 10),
     medoids(data.gaussian, 5_000, 64, 50),
-    silhouettes(150, 4, 3, 1),
-    silhouettes(20_000, 10, 8, 8),
+    silhouettes(20_000, 10, 8, 15),
     silhouettes(10_000, 128, 8, 2),
 ]

@@ -1,17 +1,25 @@
 """Small tables, where a call's overhead counts. The aim is to be within 0.2 ms of the peer."""
 
+from dataclasses import replace
+
 import datasets as data
+from suites import partition
 from suites.distances import case
 from suites.linkage import precomputed, rows
 
 METHODS = ("ward", "average", "centroid", "single")
 
 CASES = [
-    entry
+    replace(entry, allowance=2e-4)
     for count in (50, 150, 500)
     for entry in (
         *(rows(method, "blobs", data.blobs, count, 10) for method in METHODS),
         *(precomputed(method, count) for method in METHODS),
         case("euclidean", data.blobs, count, 10, None),
+        partition.same_steps(data.blobs, count, 4, 3),
+        partition.search(data.blobs, count, 4, 3, seeds=[0]),
+        partition.division(data.blobs, count, 4, 3),
+        partition.medoids(data.blobs, count, 4, 3, seeds=[0]),
+        partition.silhouettes(count, 4, 3),
     )
 ]

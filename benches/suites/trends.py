@@ -61,7 +61,7 @@ def sums_of_squares(result):
 
 def series(count, goal):
     return Case(
-        f"{count:,} series of {YEARS} years, WBIC",
+        f"joinpoint, {count:,} series of {YEARS} years",
         partial(prepared, rates.counties, count),
         partial(joinpoint, **OPTIONS),
         {"NumPy enumeration": enumerate_table} if goal else {},
@@ -77,13 +77,9 @@ def beside_series(name, data, ours, count):
     return Case(name, data, ours, peers, type, lambda *_: True, goal=1)
 
 
-def alone(name, data, ours):
-    return Case(name, data, ours, {}, type)
-
-
 CASES = [
     series(1, 2),
-    series(200, 500),
+    series(200, 2000),
     series(3000, None),
     beside_series(
         f"clustering 19 groups x {YEARS} years",
@@ -97,12 +93,12 @@ CASES = [
         lambda table: joinpoint(table.head(5 * YEARS), select="permutation", **OPTIONS),
         25,
     ),
-    alone(
+    Case(
         "200 series, empirical intervals",
         partial(rates.counties, 200),
         partial(joinpoint, **OPTIONS | {"intervals": "empirical"}),
     ),
-    alone(
+    Case(
         "clustering 300 counties",
         partial(rates.age_groups, 300),
         partial(cluster_trends, **OPTIONS),
