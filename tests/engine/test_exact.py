@@ -73,7 +73,9 @@ def assert_same_as_scipy(tree, expected):
     np.testing.assert_allclose(ours[:, 2], expected[:, 2], rtol=1e-9)
 
 
-@pytest.mark.parametrize("shape", [(2, 1), (40, 3), (90, 50), (1500, 2), (1200, 10), (900, 40)])
+@pytest.mark.parametrize(
+    "shape", [(2, 1), (40, 3), (90, 50), (1500, 2), (1500, 5), (1200, 10), (900, 40), (2600, 30)]
+)
 @pytest.mark.parametrize("method", SCIPY_METHODS)
 def test_equals_scipy_where_nothing_ties(method, shape):
     table = blobs(*shape)
@@ -103,6 +105,26 @@ def test_replays_through_stages_of_tied_groups(method):
     condensed = pdist(table)
     replay(at_every_level(table, method), condensed)
     replay(ct.linkage(ct.Distances.from_condensed(condensed), method), condensed)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 5, 7])
+@pytest.mark.parametrize("seed", range(3))
+def test_single_linkage_of_a_long_tied_table_joins_rows_at_scipys_heights(columns, seed):
+    """Ties allow other trees, but no other height for any pair of rows."""
+    levels = round(5000 ** (1 / columns)) + 1
+    table = np.random.default_rng(seed).integers(0, levels, (2000, columns)) ** (1 + seed % 2)
+    expected = hierarchy.cophenet(hierarchy.linkage(table, "single"))
+    for data in (table, ct.Distances.from_condensed(pdist(table))):
+        tree = at_every_level(data, "single", seed=seed)
+        np.testing.assert_allclose(hierarchy.cophenet(tree.to_scipy()), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["single", "average", "complete", "weighted", "ward"])
+def test_equals_scipy_on_a_long_chain(method):
+    table = 1.01 ** np.arange(1400.0)[:, np.newaxis]
+    expected = hierarchy.linkage(table, method)
+    assert_same_as_scipy(at_every_level(table, method), expected)
+    assert_same_as_scipy(ct.linkage(ct.Distances.from_condensed(pdist(table)), method), expected)
 
 
 @pytest.mark.parametrize("name", AWKWARD)

@@ -2,12 +2,15 @@ from xml.etree import ElementTree
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import cohortree as ct
 from cohortree.report import scales, wording
 from cohortree.report.blocks import Cell, Details, Figure, Paragraph, Section, Table
 from cohortree.report.canvas import Canvas, shorten, text_width
 from cohortree.report.document import Report
+from cohortree.report.scales import round_ticks
 
 
 @pytest.mark.parametrize(
@@ -74,3 +77,13 @@ def test_a_failed_save_leaves_nothing(tmp_path):
     with pytest.raises(ct.CohortreeError):
         report(pl.DataFrame({"nested": [[1]]})).save(tmp_path / "out")
     assert list(tmp_path.iterdir()) == []
+
+
+@given(st.floats(-1e9, 1e9), st.floats(1e-3, 1e9), st.integers(2, 10))
+def test_ticks_are_few_round_and_span_the_values(low, width, most):
+    ticks = round_ticks(low, low + width, most)
+    step = ticks[1] - ticks[0]
+    assert ticks[0] <= low + step / 100
+    assert ticks[-1] >= low + width - step / 100
+    assert len(ticks) <= most + 2
+    assert f"{step:.0e}"[0] in "125"

@@ -139,6 +139,16 @@ def test_clustering_equals_trying_every_partition(seed, groups):
     assert found.selection["selected"].arg_max() == found.selection["bic"].arg_min()
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_parallel_fits_of_groups_whose_counts_drift_far_apart_equal_enumeration(seed):
+    random = np.random.default_rng(seed)
+    trends = {age: bent(*random.normal(0, 15, 2), 16, random.integers(3, 13)) for age in (0, 10)}
+    table = counts(trends, cases=5000, seed=seed)
+    found = ct.joinpoint(table, compare="age", min_joinpoints=2, max_joinpoints=2, permutations=19)
+    least = parallel_sse(table, 2, table["age"])
+    assert found.comparisons["common_sse"][0] == pytest.approx(least)
+
+
 @settings(max_examples=25)
 @given(seed=seeds)
 def test_pairs_equal_enumeration(seed):

@@ -157,7 +157,7 @@ fn link_source(
         Method::Diana => {
             // Any other matrix is checked as it is copied.
             if source.is_given() && order.is_sorted() {
-                source.visit_later(context, 0..order.len(), &mut Vec::new(), |_, _, _| {})?;
+                source.check(context)?;
             }
             with_matrix(context, &source, order, |matrix| divide(context, matrix, by_point))?
         }
