@@ -145,6 +145,21 @@ def test_equals_scipy_on_other_measures(method, metric):
     assert_same_as_scipy(tree, hierarchy.linkage(table, method, metric))
 
 
+@pytest.mark.parametrize("shape", [(1500, 3), (1300, 12), (1100, 60)])
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "sqeuclidean"])
+@pytest.mark.parametrize("method", ["average", "weighted"])
+def test_equals_scipy_on_long_tables_of_squared_distances(method, metric, shape):
+    table = blobs(shape[0], shape[1] + 1) * np.random.default_rng(0).lognormal(size=(shape[0], 1))
+    tree = at_every_level(table, method, metric)
+    assert_same_as_scipy(tree, hierarchy.linkage(table, method, metric))
+
+
+@pytest.mark.parametrize("method", ["average", "weighted"])
+def test_replays_on_a_long_tied_table_of_squared_distances(method):
+    table = np.random.default_rng(4).integers(0, 6, (1300, 5))
+    replay(at_every_level(table, method, "sqeuclidean"), pdist(table, "sqeuclidean"))
+
+
 @pytest.mark.parametrize("name", TIED)
 @pytest.mark.parametrize("method", METHODS)
 def test_replays_on_tied_data(method, name):

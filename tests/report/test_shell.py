@@ -38,10 +38,10 @@ def test_wording(text, expected):
 def test_text_stays_text_at_the_place_asked_for():
     canvas = Canvas()
     canvas.text(30, 20, "$x^2$ <b> 喫煙\x00", size=10, align="right")
-    (text,) = ElementTree.fromstring(canvas.svg(100, 50)).findall(".//{*}text")
+    (group,) = ElementTree.fromstring(canvas.svg(100, 50)).findall(".//{*}g[@text-anchor='end']")
+    (text,) = group
     assert text.text == "$x^2$ <b> 喫煙"
-    assert (float(text.get("x")), float(text.get("y"))) == (32, 25.5)
-    assert "text-anchor: end" in text.get("style")
+    assert (float(text.get("x")), float(text.get("y"))) == (30, 23.5)
 
 
 def test_long_text_is_cut_to_fit():

@@ -161,6 +161,11 @@ impl Pairs {
         })
     }
 
+    /// Whether the measure is a multiple of the squared distance in [`Self::euclidean_coordinates`].
+    pub(crate) fn is_squared_euclidean(&self) -> bool {
+        matches!(self.term, AnyTerm::Squares(_))
+    }
+
     /// The measure's value for a pair at this squared distance in [`Self::euclidean_coordinates`].
     pub(crate) fn at_squared_distance(&self, square: f64) -> f64 {
         match self.term {

@@ -21,7 +21,7 @@ use crate::runtime::{Context, Doubles};
 const MAX_MEMBERS: usize = 24;
 
 /// Up to this many points are quickest to merge on their matrix.
-const DIRECT_POINTS: usize = 1000;
+pub const DIRECT_POINTS: usize = 1000;
 
 /// Distances are stored once there are this many or fewer for each value in the table. Until then
 /// another pass over the table costs about what fresh memory would.

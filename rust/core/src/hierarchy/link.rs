@@ -1,14 +1,14 @@
 //! From rows or distances to a tree: the choice of algorithm.
 
+use super::centers::{merge_centers, merge_ward};
 use super::centroid::merge_centroids;
 use super::diana::divide;
 use super::forest::Forest;
-use super::groups::merge_in_groups;
+use super::groups::{DIRECT_POINTS, merge_in_groups};
 use super::matrix::Matrix;
-use super::nearest::index_pays;
+use super::nearest::{index_of, index_pays};
 use super::pooling::with_matrix;
 use super::single::{self, merge_narrow, merge_single};
-use super::ward::merge_ward;
 use super::{Dendrogram, Method};
 use crate::distance::{Distinct, Measure, Metric, Number, Pairs, Rows, Source};
 use crate::runtime::Context;
@@ -153,6 +153,16 @@ fn link_source(
     }
     let weights: Vec<f64> = points.iter().map(|&point| by_point[point as usize]).collect();
 
+    let is_mean = matches!(method, Method::Average | Method::Weighted) && !spss_ties;
+    if let Some(pairs) = source.pairs().filter(|pairs| is_mean && pairs.is_squared_euclidean())
+        && pairs.count() > DIRECT_POINTS
+        && let Some((index, points)) = index_of(context, &source)?
+    {
+        let unit = index.unit();
+        let merges = merge_centers(context, method, index, points, by_point)?;
+        let height = |cost: f64| pairs.at_squared_distance(cost * unit * unit);
+        return Dendrogram::sorted(context, distinct, merges, height);
+    }
     let merges = match method {
         Method::Diana => {
             // Any other matrix is checked as it is copied.

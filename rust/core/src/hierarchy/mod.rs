@@ -4,7 +4,7 @@
 //!
 //! | Linkage | Algorithm | Memory |
 //! |---|---|---|
-//! | Ward, from rows | `rounds`, over centroids (`ward`) | linear |
+//! | Ward, from rows; average and weighted on squares | `rounds`, over `centers` | linear |
 //! | centroid and median, from rows | `stepwise`, over centroids (`centroid`) | linear |
 //! | single | `single` | linear |
 //! | average, complete, weighted, other Ward | `rounds`, over `groups`, then a `matrix` | a small matrix |
@@ -13,6 +13,7 @@
 //!
 //! Small tables go straight to a matrix.
 
+mod centers;
 mod centroid;
 mod cophenetic;
 mod dendrogram;
@@ -31,7 +32,6 @@ mod sets;
 mod shortlist;
 mod single;
 mod stepwise;
-mod ward;
 
 pub use cophenetic::Cophenetic;
 pub use dendrogram::Dendrogram;

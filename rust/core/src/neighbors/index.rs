@@ -4,7 +4,7 @@
 //! index is built afresh each time half of its points have left.
 
 use super::centroids::Centroids;
-use super::node::{NONE, Node};
+use super::node::{Body, NONE, Node};
 use super::partition::{Group, Partition};
 use crate::Result;
 use crate::distance::Rows;
@@ -19,6 +19,8 @@ pub struct Index {
     centroids: Centroids,
     /// Each slot's weight, at least 1. Without them, a cost ranks pairs as their distance does.
     weights: Option<Vec<f64>>,
+    /// Each slot's mean square from its center to its rows, if that adds to its squared distances.
+    variances: Option<Vec<f64>>,
     /// A typical point. Single precision is finest around it.
     origin: Vec<f64>,
     /// In the order of [`Partition::groups`], so a node's first child comes right after it.
@@ -47,6 +49,7 @@ impl Index {
         let mut index = Self {
             centroids: Centroids::new(context, points, &scaling, &order)?,
             weights: weights.map(|all| order.iter().map(|&point| all[point as usize]).collect()),
+            variances: None,
             origin,
             nodes: Vec::new(),
             homes: vec![(NONE, 0); order.len()],
@@ -56,6 +59,17 @@ impl Index {
         };
         index.fill(context, &(0..order.len() as u32).collect::<Vec<_>>(), &groups)?;
         Ok((index, order))
+    }
+
+    /// Makes [`Self::search`] rank clusters by the mean square between their rows. Call it before
+    /// any merge.
+    pub fn with_variances(self) -> Self {
+        Self { variances: Some(vec![0.0; self.homes.len()]), ..self }
+    }
+
+    #[inline]
+    pub fn variance(&self, slot: u32) -> f64 {
+        self.variances.as_ref().map_or(0.0, |variances| variances[slot as usize])
     }
 
     pub fn dims(&self) -> usize {
@@ -68,7 +82,7 @@ impl Index {
     }
 
     #[inline]
-    pub fn weight(&self, slot: u32) -> f64 {
+    fn weight(&self, slot: u32) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[slot as usize])
     }
 
@@ -94,6 +108,11 @@ impl Index {
 
     /// Moves `kept` the given share of the way to `absorbed`, which leaves it its weight.
     pub fn merge(&mut self, kept: u32, absorbed: u32, share: f64) {
+        if let Some(variances) = &mut self.variances {
+            let between = (1.0 - share) * self.centroids.squared_distance(kept, absorbed);
+            let [own, joining] = [kept, absorbed].map(|slot| variances[slot as usize]);
+            variances[kept as usize] = (1.0 - share) * own + share * (joining + between);
+        }
         self.centroids.merge(kept, absorbed, share);
         if let Some(weights) = &mut self.weights {
             weights[kept as usize] += weights[absorbed as usize];
@@ -107,9 +126,8 @@ impl Index {
         let (mut point, mut offset) = std::mem::take(&mut self.scratch);
         point.clear();
         point.extend(self.position(kept));
-        let ((mut at, place), inverse_weight) =
-            (self.homes[kept as usize], self.inverse_weight(kept));
-        self.nodes[at as usize].store(place as usize, &point, inverse_weight, &mut offset);
+        let ((mut at, place), body) = (self.homes[kept as usize], self.body(kept));
+        self.nodes[at as usize].store(place as usize, &point, body, &mut offset);
         while at != NONE && self.nodes[at as usize].enclose(&point, &mut offset) {
             at = self.nodes[at as usize].parent;
         }
@@ -128,6 +146,12 @@ impl Index {
     }
 
     #[inline]
+    fn body(&self, slot: u32) -> Body {
+        let variance = (self.variance(slot) * SCALE * SCALE) as f32;
+        Body { inverse_weight: self.inverse_weight(slot), variance }
+    }
+
+    #[inline]
     pub(super) fn leaf_of(&self, slot: u32) -> u32 {
         self.homes[slot as usize].0
     }
@@ -139,7 +163,7 @@ impl Index {
             let slots = &order[start as usize..end as usize];
             let mut points = Vec::with_capacity(slots.len() * self.dims());
             slots.iter().for_each(|&slot| points.extend(self.position(slot)));
-            Node::leaf(slots, &points, |slot| self.inverse_weight(slot))
+            Node::leaf(slots, &points, |slot| self.body(slot))
         })?;
         for (at, group) in groups.iter().enumerate().rev() {
             if group.descendants > 1 {

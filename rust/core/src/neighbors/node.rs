@@ -26,6 +26,14 @@ pub fn blur<T: Mul<f32, Output = T> + Add<f32, Output = T>>(square: T) -> T {
     square * 1e-20 + 1e-30
 }
 
+/// What a point's costs depend on, beside its place.
+#[derive(Clone, Copy)]
+pub struct Body {
+    pub inverse_weight: f32,
+    /// Adds to its squared distances.
+    pub variance: f32,
+}
+
 #[derive(Default)]
 pub struct Node {
     pub parent: u32,
@@ -43,13 +51,14 @@ pub struct Node {
     pub padded_slots: Vec<u32>,
     len: usize,
     /// For each tile, `dims` rows of -2 times the offset from the center, a row of squared offsets
-    /// lowered by the slack, and a row of inverse weights. A padding's squared offset is infinite.
+    /// plus variances, lowered by the slack, and a row of inverse weights. A padding's squared offset
+    /// is infinite.
     pub tiles: Vec<[f32; TILE]>,
 }
 
 impl Node {
     /// A leaf of these slots. `points` has a row for each.
-    pub fn leaf(slots: &[u32], points: &[f64], inverse_weight: impl Fn(u32) -> f32) -> Self {
+    pub fn leaf(slots: &[u32], points: &[f64], body: impl Fn(u32) -> Body) -> Self {
         let dims = points.len() / slots.len();
         let mut sums = vec![0.0; dims];
         for point in points.chunks_exact(dims) {
@@ -67,7 +76,7 @@ impl Node {
         };
         let mut scratch = vec![0.0; dims];
         for (place, (point, &slot)) in points.chunks_exact(dims).zip(slots).enumerate() {
-            leaf.store(place, point, inverse_weight(slot), &mut scratch);
+            leaf.store(place, point, body(slot), &mut scratch);
             leaf.widen_box(point);
         }
         (slots.len()..tiles * TILE).for_each(|place| leaf.pad(place));
@@ -106,8 +115,9 @@ impl Node {
     }
 
     /// Writes a point into a leaf, and widens the leaf's ball to hold it.
-    pub fn store(&mut self, place: usize, point: &[f64], inverse_weight: f32, scratch: &mut [f32]) {
-        let square = self.widen_ball(point, scratch) * (1.0 - slack(point.len()));
+    pub fn store(&mut self, place: usize, point: &[f64], body: Body, scratch: &mut [f32]) {
+        let Body { inverse_weight, variance } = body;
+        let square = (self.widen_ball(point, scratch) + variance) * (1.0 - slack(point.len()));
         self.inverse_weight = self.inverse_weight.max(inverse_weight);
         let (coordinates, rest) = self.tile(place).split_at_mut(point.len());
         let lane = place % TILE;

@@ -19,8 +19,6 @@ const SCOUT_EVERY: usize = 32;
 
 const SLOTS_PER_TASK: usize = 8192;
 
-const LIST_WIDTH: usize = 8;
-
 /// What the lists of a component's points say of the ways out of it.
 #[derive(Clone, Copy)]
 struct Exit {
@@ -60,10 +58,12 @@ pub(super) fn span(context: &Context, source: &Source, points: &[u32]) -> Result
         Some(places) => places.iter().map(|&place| points[place as usize]).collect(),
         None => points.to_vec(),
     });
+    // The index can search again for a few points, where a pass is for them all.
+    let width = if index.is_some() { 4 } else { 8 };
     let mut spanning = Spanning {
         context,
         forest: &forest,
-        lists: Shortlists::new(count, LIST_WIDTH, f64::INFINITY),
+        lists: Shortlists::new(count, width, f64::INFINITY),
         components: (0..count as u32).collect(),
         exits: vec![Exit::UNKNOWN; count],
         edges: Vec::with_capacity(count - 1),

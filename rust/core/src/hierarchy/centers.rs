@@ -1,7 +1,8 @@
-//! Ward's minimum-variance linkage (Ward 1963), from the rows.
+//! The reducible linkages whose costs follow from the clusters' centers, with no distance matrix.
 //!
-//! A merge costs twice the rise in the within-cluster sum of squares, which needs only the two centers
-//! and weights. So there is no distance matrix, and memory is linear.
+//! Under Ward's (Ward 1963), a merge costs twice the rise in the within-cluster sum of squares.
+//! Under average and weighted linkage on a squared Euclidean distance, such as the cosine's, it
+//! costs the square between the centers plus both clusters' variances. Memory is linear.
 
 use super::Method;
 use super::forest::{Forest, Merge};
@@ -12,7 +13,7 @@ use crate::distance::Rows;
 use crate::neighbors::{Index, Scope};
 use crate::runtime::Context;
 
-/// The merges, and the unit of their costs' square roots. No weight may be below 1.
+/// Ward's merges, and the unit of their costs' square roots. No weight may be below 1.
 pub fn merge_ward(
     context: &Context,
     points: Rows<f64>,
@@ -20,6 +21,17 @@ pub fn merge_ward(
 ) -> Result<(Vec<Merge>, f64)> {
     let (index, points) = Index::new(context, points, Some(weights))?;
     let unit = index.unit();
+    Ok((merge_centers(context, Method::Ward, index, points, weights)?, unit))
+}
+
+/// The merges, at costs in the index's units. `points` has the point in each of its slots.
+pub fn merge_centers(
+    context: &Context,
+    method: Method,
+    index: Index,
+    points: Vec<u32>,
+    weights: &[f64],
+) -> Result<Vec<Merge>> {
     // The dearer a search, the more it pays to keep of its results.
     let width = match index.dims() {
         ..5 => 3,
@@ -29,45 +41,50 @@ pub fn merge_ward(
         256.. => 24,
     };
     let lists = Shortlists::new(points.len(), width, 0.0);
+    let weights = points.iter().map(|&point| weights[point as usize]).collect();
+    let index = if method == Method::Ward { index } else { index.with_variances() };
     let mut forest = Forest::new(points);
-    agglomerate(context, &mut WardClusters { index }, &mut forest, lists)?;
-    Ok((forest.merges, unit))
+    agglomerate(context, &mut Centers { method, index, weights }, &mut forest, lists)?;
+    Ok(forest.merges)
 }
 
-struct WardClusters {
+struct Centers {
+    method: Method,
     index: Index,
+    weights: Vec<f64>,
 }
 
-impl Reducible for WardClusters {
+impl Reducible for Centers {
     fn steps_per_cost(&self) -> usize {
         self.index.dims() + 32
     }
 
     fn weight(&self, slot: u32) -> f64 {
-        self.index.weight(slot)
+        self.weights[slot as usize]
     }
 
     #[inline(always)]
     fn cost(&self, a: u32, b: u32) -> f64 {
-        Method::Ward.first_factor(self.weight(a), self.weight(b))
-            * self.index.squared_distance(a, b)
+        let square = self.index.squared_distance(a, b);
+        match self.method {
+            Method::Ward => Method::Ward.first_factor(self.weight(a), self.weight(b)) * square,
+            _ => square + (self.index.variance(a) + self.index.variance(b)),
+        }
     }
 
     fn merged_floor(&self, [a, b]: [u32; 2], floors: [f64; 2], cost: f64) -> f64 {
-        Method::Ward.merged_floor([self.weight(a), self.weight(b)], floors, cost)
+        self.method.merged_floor([self.weight(a), self.weight(b)], floors, cost)
     }
 
     fn merge(&mut self, kept: u32, absorbed: u32, _: f64) -> Result<()> {
-        self.index.merge(
-            kept,
-            absorbed,
-            Method::Ward.share(self.weight(kept), self.weight(absorbed)),
-        );
+        let share = self.method.share(self.weight(kept), self.weight(absorbed));
+        self.index.merge(kept, absorbed, share);
+        self.weights[kept as usize] += self.weights[absorbed as usize];
         Ok(())
     }
 }
 
-impl Searchable for WardClusters {
+impl Searchable for Centers {
     fn search(
         &mut self,
         context: &Context,
