@@ -1,16 +1,20 @@
 """Inputs that give a tree, but perhaps not the one that the user meant."""
 
 import pickle
+import warnings
 
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from typer.testing import CliRunner
 
 import cohortree as ct
 from cohortree.cli import app
 from cohortree.cluster import pick_columns
+from cohortree.cluster.features import features
 from cohortree.io import LabeledTable
 
 pytestmark = pytest.mark.filterwarnings("error::cohortree.CohortreeWarning")
@@ -174,3 +178,33 @@ def test_the_index_of_a_filtered_pandas_frame_is_set_aside(name):
 def test_the_column_that_rules_out_a_scale_is_named():
     with pytest.raises(ct.InputError, match="'sex' of the data is nominal"):
         ct.linkage(FRAME.with_columns(sex=pl.Series(["f", "m", "x", "m"] * 10)), scale="z")
+
+
+NAMES = ["age", "x", "id", "seqn", "no", "psu", "zip", "k3", "CLU3_1", "column_1", "column_2"]
+
+
+@given(st.lists(st.sampled_from(NAMES), min_size=1, max_size=4, unique=True), st.integers(0, 999))
+def test_a_short_frame_taken_whole_is_prepared_as_it_is_by_columns(names, seed):
+    random = np.random.default_rng(seed)
+    choices = [
+        random.normal(size=24),
+        random.integers(0, 2, 24),
+        random.integers(0, 2, 24).astype(float),
+        random.permutation(24) % 3 + 1,
+        np.arange(1, 25),
+        np.arange(24) + 2**53,
+        np.where(np.arange(24) == 5, None, 1.5).tolist(),
+    ]
+    frame = pl.DataFrame({name: choices[random.integers(len(choices))] for name in names})
+
+    def prepared(data):
+        with warnings.catch_warnings(record=True) as notices:
+            warnings.simplefilter("always")
+            try:
+                found = features(data)
+            except ct.InputError as error:
+                return str(error)
+        told = {str(notice.message) for notice in notices}
+        return found.values.tolist(), found.recipe, found.row_names, found.options, told
+
+    assert prepared(frame) == prepared(LabeledTable(frame))

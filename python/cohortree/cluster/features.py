@@ -16,8 +16,8 @@ from cohortree.cluster.arrays import Floats, Mask, Values, blocks, content_order
 from cohortree.cluster.columns import Column, describe_columns, plain_columns, with_shared_codes
 from cohortree.cluster.metrics import Metric, parse_metric
 from cohortree.cluster.recipe import Recipe, choose_scale, choose_transforms, encode
-from cohortree.cluster.roles import choose_columns, looks_coded
-from cohortree.cluster.tables import ArrayTable, FrameTable, Table, as_table, is_zero_or_one
+from cohortree.cluster.roles import choose_columns, is_plain, looks_coded
+from cohortree.cluster.tables import FrameTable, Table, as_table, is_zero_or_one
 from cohortree.errors import InputError, notify
 from cohortree.io.names import listed
 
@@ -190,13 +190,14 @@ def _column_names(table: Table, options: dict[str, Any]) -> Sequence[str]:
 def _encoded(
     table: Table, names: Sequence[str], metric: Metric | None, options: Mapping[str, Any]
 ) -> tuple[tuple[Column, ...], Values, list[Floats] | None]:
-    """The columns, their values and their summary. An array's come as they are."""
+    """The columns, their values and their summary. A plain table's come as they are."""
     kinds, present = options.get("kinds"), options.get("present")
-    if isinstance(table, ArrayTable) and names is table.names and kinds is present is None:
-        summary = _core.summarize_columns(table.values)
-        binary = _zero_one_columns(table.values, summary[1])
+    takes_all = kinds is present is None and tuple(names) == table.names
+    if takes_all and table.whole is not None and is_plain(table):
+        summary = _core.summarize_columns(table.whole)
+        binary = _zero_one_columns(table.whole, summary[1])
         if not (metric and metric.is_binary) or binary.all():
-            return plain_columns(table.names, binary.tobytes()), table.values, summary
+            return plain_columns(table.names, binary.tobytes()), table.whole, summary
     columns = describe_columns(table, names, metric, kinds, present)
     if isinstance(table, FrameTable) and metric is None and kinds is None:
         doubtful = [

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -95,7 +96,7 @@ def choose_columns(
     elif spoken_for := [name for name in taken if isinstance(name, str)]:
         spoken_for = table.match(spoken_for)
         names = [name for name in names if name not in spoken_for]
-    if columns is None and isinstance(table, FrameTable):
+    if columns is None and isinstance(table, FrameTable) and not is_plain(table):
         asked_for = [name for given in described if isinstance(given, Mapping) for name in given]
         roles = pick_columns(table, keep=asked_for)
         if set_aside := [name for name in names if name in roles.set_aside]:
@@ -107,6 +108,24 @@ def choose_columns(
         lacking = "columns to use" if table.n_rows else "rows"
         raise InputError(f"There is nothing to work on: {table.where} has no {lacking}.")
     return names, naming
+
+
+def is_plain(table: Table) -> bool:
+    """Whether the table is known, at a glance, to hold nothing but quantities and answers."""
+    if table.whole is None or not isinstance(table, FrameTable):
+        return table.whole is not None
+    return _have_no_role(table.names) and table.n_rows not in table.whole[-1].tolist()
+
+
+@lru_cache(maxsize=8)
+def _have_no_role(names: tuple[str, ...]) -> bool:
+    by_words = (_IDENTIFIER, _SERIAL, _DESIGN, _CODE)
+    return ("column_1" not in names or "column_2" in names) and not any(
+        _SAVED_CLUSTERS.fullmatch(name)
+        or _CUT.fullmatch(name)
+        or any(pattern.fullmatch(_words(name)) for pattern in by_words)
+        for name in names
+    )
 
 
 def looks_coded(table: FrameTable, name: str) -> bool:

@@ -81,7 +81,7 @@ def _scaled(values: Floats, centers: Floats, divisors: Floats) -> Floats:
 
 def _fit(scale: str, lines: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     """The center and divisor of each line. The rules for a zero divisor are SPSS's."""
-    low, high = (np.nan_to_num(end.reduce(lines, axis=1)) for end in (np.fmin, np.fmax))
+    low, high = np.nan_to_num([end.reduce(lines, axis=1) for end in (np.fmin, np.fmax)])
     noise, zero = _ROUNDING * np.maximum(-low, high), np.zeros(len(lines))
     with np.errstate(over="ignore", invalid="ignore"):
         spread = high - low

@@ -26,6 +26,10 @@ from cohortree.io import (
 )
 from cohortree.io.values import with_nulls
 
+# Up to this many rows, asking Polars about each column takes longer than copying them all.
+_SHORT = 2000
+_USUAL_NUMBERS = {pl.Float64, pl.Int64}
+
 
 class Categories(NamedTuple):
     """A column's distinct values as text, and each row's place among them (-1 if missing)."""
@@ -47,6 +51,8 @@ class Table:
     """What errors call it."""
     index: Sequence[object] | None = None
     """Names that came with the rows."""
+    whole: Values | None = None
+    """Every column's numbers as one array, if that is the quicker way to read them."""
 
     def numbers(self, name: str) -> Values:
         """The column with NaN for missing, or an error naming a row that is no number."""
@@ -102,7 +108,7 @@ class Table:
 class ArrayTable(Table):
     def __init__(self, array: NDArray[Any], names: tuple[str, ...] | None = None) -> None:
         self.values = engine_ready(array[:, np.newaxis] if array.ndim == 1 else array)
-        self.n_rows = len(array)
+        self.whole, self.n_rows = self.values, len(array)
         self.names = names or _numbered_names(self.values.shape[1])
 
     def numbers(self, name: str) -> Values:
@@ -111,8 +117,8 @@ class ArrayTable(Table):
 
 
 class FrameTable(Table):
-    def __init__(self, stored: LabeledTable, where: str) -> None:
-        self.stored, self.where = stored, where
+    def __init__(self, stored: LabeledTable, where: str, whole: Values | None = None) -> None:
+        self.stored, self.where, self.whole = stored, where, whole
         self.frame = stored.with_labels() if stored.value_labels else stored.frame
         self.names, self.n_rows = tuple(self.frame.columns), self.frame.height
 
@@ -194,11 +200,14 @@ def as_table(data: object) -> Table:
     if isinstance(data, LabeledTable):
         return FrameTable(data, Table.where)
     frame, pandas = as_frame(data), sys.modules.get("pandas")
+    whole = _whole(frame)
     if not (pandas and isinstance(data, pandas.DataFrame)):
-        return FrameTable(LabeledTable(frame), Table.where)
-    ordered = [getattr(dtype, "ordered", False) for dtype in data.dtypes]
-    ordinal = tuple(name for name, flag in zip(frame.columns, ordered, strict=True) if flag)
-    table = FrameTable(LabeledTable(frame, ordinal=ordinal), Table.where)
+        return FrameTable(LabeledTable(frame), Table.where, whole)
+    ordinal: tuple[str, ...] = ()
+    if whole is None:
+        ordered = [getattr(dtype, "ordered", False) for dtype in data.dtypes]
+        ordinal = tuple(name for name, flag in zip(frame.columns, ordered, strict=True) if flag)
+    table = FrameTable(LabeledTable(frame, ordinal=ordinal), Table.where, whole)
     if not (
         isinstance(data.index, pandas.RangeIndex) and data.index.start == data.index.step - 1 == 0
     ):
@@ -256,6 +265,14 @@ def spell(value: object) -> str:
 @lru_cache(maxsize=8)
 def _numbered_names(columns: int) -> tuple[str, ...]:
     return tuple(f"column_{number}" for number in range(1, columns + 1))
+
+
+def _whole(frame: pl.DataFrame) -> Values | None:
+    """A short frame as an array, if it holds only complete numbers that a double keeps exactly."""
+    if not (frame.width and 0 < frame.height <= _SHORT and set(frame.dtypes) <= _USUAL_NUMBERS):
+        return None
+    values, most = frame.to_numpy(order="c"), numerals.LARGEST_EXACT_WHOLE
+    return engine_ready(values) if -most < values.min() and values.max() < most else None
 
 
 def _is_numeric_array(data: object) -> bool:

@@ -15,6 +15,8 @@ from cohortree.io.reader import read
 from cohortree.io.values import without_nan
 
 _CONVERSION_ERRORS = (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError)
+# Such a pandas frame is one array, which is far quicker to take whole than by columns.
+_ONE_PLAIN_TYPE = ({np.dtype(np.float64)}, {np.dtype(np.int64)})
 
 
 def as_frame(data: object) -> pl.DataFrame:
@@ -34,7 +36,8 @@ def as_frame(data: object) -> pl.DataFrame:
         raise InputError(f"Cannot make a table of this {type(data).__name__}: {error}") from error
     if renamed := literal_names(frame.columns):
         frame = frame.rename(renamed)
-    return frame.with_columns(without_nan(column) for column in frame if column.dtype.is_float())
+    cleaned = [new for old in frame.get_columns() if (new := without_nan(old)) is not old]
+    return frame.with_columns(cleaned) if cleaned else frame
 
 
 def with_named_index(data: Any) -> object:
@@ -52,6 +55,8 @@ def _convert(data: Any) -> pl.DataFrame:
         return data.collect()
     if isinstance(data, np.ndarray):
         return _from_array(data)
+    if _is_pandas(data, "DataFrame") and set(data.dtypes.tolist()) in _ONE_PLAIN_TYPE:
+        return _from_columns(list(zip(data.columns.tolist(), data.to_numpy().T, strict=True)))
     if isinstance(data, Mapping) or _is_pandas(data, "DataFrame"):
         return _from_columns(list(data.items()))
     if isinstance(data, pl.Series) or _is_pandas(data, "Series"):
@@ -103,6 +108,8 @@ def _column(name: str, values: Any) -> pl.Series:
         return values.alias(name)
     if _is_pandas(values, "Series"):
         return _from_pandas(name, values)
+    if type(values) is np.ndarray:
+        return _from_vector(name, values, np.False_)
     if isinstance(values, np.ndarray):
         return _from_vector(name, np.ma.getdata(values), np.ma.getmask(values))
     if _is_arrow(values):

@@ -1,5 +1,7 @@
 """Missing marks, and columns as the numbers or yes/no answers that a caller needs."""
 
+import math
+
 import polars as pl
 
 from cohortree.errors import InputError
@@ -75,7 +77,9 @@ def with_nulls(column: pl.Series) -> pl.Series:
 
 def without_nan(column: pl.Series) -> pl.Series:
     """The column with NaN as null, copied only if it has one."""
-    return column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column
+    # A sum is several times quicker to ask for than is_nan, and is NaN if any value is.
+    may_have_nan = column.dtype.is_float() and math.isnan(column.sum())
+    return column.fill_nan(None) if may_have_nan else column
 
 
 def _as_text(series: pl.Series, where: str, expected: str) -> pl.Series:

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from cohortree import _core, runtime
 from cohortree.arguments import one_of
@@ -34,7 +36,7 @@ def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, A
         )
     if k is not None and not isinstance(k, int | np.integer):
         raise InputError(f"A model is of one cut, so k must be a whole number, not {k!r}.")
-    labels = tree.cut(k, **options).drop_nulls().to_numpy()
+    labels = _of_leaves(tree.cut(k, **options))
     # Sums over the distinct rows owe nothing to the input's order.
     job = runtime.job("Assigning")
     rows, pooled = _core.sample_rows(job, table.values, len(labels), table.weights)
@@ -55,7 +57,7 @@ def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, A
     count = int(labels.max())
     if options.get("min_size") is not None:
         count = tree.parts(k, options.get("height"), options["min_size"], options.get("style"))
-    parts = tree.cut(count, ties="ignore").drop_nulls().to_numpy().astype(np.uint32) - 1
+    parts = _of_leaves(tree.cut(count, ties="ignore")).astype(np.uint32) - 1
     clusters = np.zeros(count, int)
     clusters[parts] = labels
     if rule == "medoid":
@@ -63,6 +65,10 @@ def tree_model(tree: Tree, k: int | None, rule: str | None, options: dict[str, A
     sizes, means, *_ = _core.spread(job, table.values[rows], parts[rows], count, pooled)
     steps = (tuple(sizes.tolist()), _boundaries(tree, count)) if rule == "splits" else ()
     return model(means.reshape(count, -1), clusters, *steps)
+
+
+def _of_leaves(labels: pl.Series) -> NDArray[np.int32]:
+    return (labels.drop_nulls() if labels.has_nulls() else labels).to_numpy()
 
 
 def _medoid(table: Features, members: Any) -> Floats:

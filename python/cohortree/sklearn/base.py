@@ -152,4 +152,5 @@ def _notify_if_distances(rows: Floats) -> None:
 
 
 def _from_zero(labels: pl.Series) -> Labels:
-    return labels.fill_null(0).to_numpy().astype(np.int32) - 1
+    filled = labels.fill_null(0) if labels.has_nulls() else labels
+    return filled.to_numpy().astype(np.int32) - 1

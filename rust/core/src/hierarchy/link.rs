@@ -19,7 +19,7 @@ const MAX_WEIGHT_RATIO: f64 = 1e18;
 
 /// A search for one center at a time only beats a small matrix with more points than this for each
 /// column.
-const POINTS_PER_COLUMN: usize = 64;
+const POINTS_PER_COLUMN: usize = 32;
 const MOST_STORED: usize = 2500;
 
 /// How to build a tree.

@@ -23,7 +23,8 @@ pub fn matrix_of_zeros(len: usize) -> Result<Doubles> {
 
 fn with_advice(error: Error) -> Error {
     Error::TooLarge(format!(
-        "{error} Single linkage needs none, nor do Ward, centroid and median on Euclidean distance."
+        "{error} Single linkage needs none, nor do Ward, centroid and median on Euclidean distance, \
+         nor average on cosine."
     ))
 }
 
