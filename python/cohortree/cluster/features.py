@@ -1,7 +1,6 @@
 """From a user's table and options to the array of rows that the engine takes."""
 
 import math
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
@@ -106,11 +105,11 @@ class Features:
         return f"row {number:,}" + (f" ({name!r})" if name else "")
 
     def with_values(self, values: Values, **changes: Any) -> "Features":
-        return replace(self, values=values, checksum=zlib.crc32(values.data), **changes)
+        return replace(self, values=values, checksum=_checksum(values), **changes)
 
     @property
     def has_changed(self) -> bool:
-        return zlib.crc32(self.values.data) != self.checksum
+        return _checksum(self.values) != self.checksum
 
     def unchanged(self) -> "Features":
         """Itself, after making sure that the user's array, which it shares, is as it was."""
@@ -159,7 +158,7 @@ def features(data: object, metric: object = None, given: TableOptions | None = N
 
     recipe, prepared = recipe.fit(values, by_row, used)
     labels = rows.row_names(table, options.get("row_names"))
-    checksum = zlib.crc32(prepared.data)
+    checksum = _checksum(prepared)
     result = Features(
         prepared, recipe, by_row, by_column, used, labels, has_gaps, options, checksum
     )
@@ -171,6 +170,10 @@ def features(data: object, metric: object = None, given: TableOptions | None = N
         )
     checks.refuse_undefined_rows(result.values, recipe.metric, result.describe)
     return result
+
+
+def _checksum(values: Values) -> int:
+    return _core.checksum(values.reshape(-1).view(np.uint8))
 
 
 def _column_names(table: Table, options: dict[str, Any]) -> Sequence[str]:

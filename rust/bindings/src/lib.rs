@@ -31,7 +31,7 @@ mod _core {
     #[pymodule_export]
     use crate::resample::{cross_tabulate, nearest_unimodal, replicate};
     #[pymodule_export]
-    use crate::table::summarize_columns;
+    use crate::table::{checksum, summarize_columns};
     #[pymodule_export]
     use crate::trend::{check_search, fit_trends};
     #[pymodule_export]

@@ -1,7 +1,9 @@
 //! NumPy tables, read in the type that they come in.
 
 use cohortree_core::distance::{ColumnSummary, Number, Rows};
-use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
@@ -71,6 +73,13 @@ impl AnyRows<'_> {
 
 pub fn double(value: impl Number) -> f64 {
     value.into()
+}
+
+/// CRC-32, several times quicker than Python's.
+#[pyfunction]
+pub fn checksum(bytes: PyReadonlyArray1<u8>) -> PyResult<u32> {
+    let (py, bytes) = (bytes.py(), bytes.as_slice()?);
+    Ok(py.detach(|| crc32fast::hash(bytes)))
 }
 
 /// Each column's least value, greatest value and variance.

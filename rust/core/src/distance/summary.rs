@@ -1,5 +1,7 @@
 //! Each column's range and spread, in one pass.
 
+use fearless_simd::{Level, dispatch};
+
 use super::{Number, Rows};
 
 /// One value per column in each field.
@@ -17,21 +19,30 @@ impl ColumnSummary {
     /// Summarizes every column.
     pub fn of<T: Number>(rows: Rows<T>) -> Self {
         // Measuring from the first row keeps a large offset from swamping the spread.
-        let first: Vec<f64> = rows.row(0).iter().map(|&value| value.into()).collect();
-        let width = first.len();
+        let columns = rows.columns();
+        // Several rows side by side fill whole vectors, however few the columns.
+        let width = columns * if columns < 64 && rows.count() > 256 { 16 } else { 1 };
+        let first: Vec<f64> = rows.row(0).iter().cycle().take(width).map(|&x| x.into()).collect();
         let (mut min, mut max) = (first.clone(), first.clone());
         let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
-        for row in rows.iter() {
-            let (row, min, max) = (&row[..width], &mut min[..width], &mut max[..width]);
-            for column in 0..width {
-                let value: f64 = row[column].into();
-                min[column] = if value < min[column] { value } else { min[column] };
-                max[column] = if value > max[column] { value } else { max[column] };
-                let offset = value - first[column];
-                sums[column] += offset;
-                squares[column] += offset * offset;
+        dispatch!(Level::new(), _ => for line in rows.values().chunks(width) {
+            let (min, max) = (&mut min[..line.len()], &mut max[..line.len()]);
+            let (sums, squares) = (&mut sums[..line.len()], &mut squares[..line.len()]);
+            for (at, (&value, first)) in line.iter().zip(&first[..line.len()]).enumerate() {
+                let value: f64 = value.into();
+                min[at] = if value < min[at] { value } else { min[at] };
+                max[at] = if value > max[at] { value } else { max[at] };
+                sums[at] += value - first;
+                squares[at] += (value - first) * (value - first);
             }
+        });
+        for at in columns..width {
+            let column = at % columns;
+            (min[column], max[column]) = (min[column].min(min[at]), max[column].max(max[at]));
+            sums[column] += sums[at];
+            squares[column] += squares[at];
         }
+        [&mut min, &mut max, &mut sums].into_iter().for_each(|values| values.truncate(columns));
         let count = rows.count() as f64;
         let variance = |(sum, square): (&f64, &f64)| square / count - (sum / count).powi(2);
         Self { min, max, variance: sums.iter().zip(&squares).map(variance).collect() }
