@@ -4,6 +4,7 @@ import atexit
 import codecs
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -70,4 +71,6 @@ def main() -> None:
     # The libraries load a great many objects that live to the end, and sweeping them frees nothing.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Idle BLAS threads would spin on the cores that the engine needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     app(prog_name="cohortree")
