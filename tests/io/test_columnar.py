@@ -1,7 +1,9 @@
 import gzip
 import io
 import os
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -55,3 +57,20 @@ def test_files_are_read_where_no_other_python_can_start(tmp_path, monkeypatch, p
     monkeypatch.setattr(polars_trial, "_workers", {})
     ct.write({"n": [1]}, tmp_path / "t.parquet")
     assert ct.read(tmp_path / "t.parquet").item() == 1
+
+
+def test_a_frozen_program_is_not_started_again_whatever_its_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    monkeypatch.setattr(polars_trial, "_workers", {})
+    ct.write({"n": [1]}, tmp_path / "t.parquet")
+    assert ct.read(tmp_path / "t.parquet").item() == 1
+    assert not polars_trial._workers
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs /dev/fd")
+def test_a_file_is_read_by_its_descriptor_even_once_deleted(tmp_path):
+    ct.write({"n": [1]}, path := tmp_path / "t.parquet")
+    with path.open("rb") as file:
+        assert ct.read(f"/dev/fd/{file.fileno()}").item() == 1
+        path.unlink()
+        assert ct.read(f"/dev/fd/{file.fileno()}").item() == 1

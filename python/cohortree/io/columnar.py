@@ -33,8 +33,10 @@ def read(source: Source) -> LabeledTable:
 def _scan(source: Source) -> Iterator[tuple[pl.LazyFrame, Callable[[list[int]], None]]]:
     """The table, and a function that raises if the columns at some positions are unsafe to read."""
     with source.open() as file, source.parsing(pl.exceptions.PolarsError, OSError):
-        is_plain = source.path.is_file() and not isinstance(file, GzipFile)
-        data = source.path if is_plain else file.read()
+        # In the process that tries the file, /dev/stdin and /dev/fd/3 would mean other files.
+        path = source.path.resolve()
+        is_shared = path.is_file() and not path.is_relative_to("/dev/fd")
+        data = path if is_shared and not isinstance(file, GzipFile) else file.read()
         file.seek(0)
         kind: polars_trial.Kind = "parquet"
         if source.suffix not in (".parquet", ".pq"):

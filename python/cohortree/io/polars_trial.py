@@ -32,15 +32,17 @@ def scan(data: Path | bytes, kind: Kind) -> pl.LazyFrame:
 
 
 def fault(data: Path | bytes, kind: Kind, positions: list[int]) -> str | None:
-    """What goes wrong in reading the names and these columns. None also if it cannot be tried."""
+    """What goes wrong in reading the names and these columns. None also if it cannot be tried.
+
+    A path must be absolute.
+    """
     with _lock:
         if not (worker := _running_worker()):
             return None
         assert worker.stdin
         assert worker.stdout
         try:
-            place = data.absolute() if isinstance(data, Path) else data
-            pickle.dump((place, kind, positions), worker.stdin)
+            pickle.dump((data, kind, positions), worker.stdin)
             worker.stdin.flush()
             complaint: str | None = pickle.load(worker.stdout)
         except BaseException as error:
@@ -56,7 +58,8 @@ def _running_worker() -> "subprocess.Popen[bytes] | None":
         return worker
     _stop_worker()
     # Where Python is built into another program, this is that program.
-    if not Path(sys.executable or "").name.lower().startswith("python"):
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    if not is_python or getattr(sys, "frozen", False):
         return None
     try:
         worker = _workers[os.getpid()] = subprocess.Popen(
