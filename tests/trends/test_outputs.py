@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import cohortree as ct
 from cohortree.cli import app
+from cohortree.report.canvas import text_width
 from cohortree.report.trends import sentences
 from trends.oracle import bent, counts, quiet
 
@@ -151,3 +152,25 @@ def test_a_report_speaks_in_the_unit_of_x(tmp_path, x, unit):
         assert f"% a {unit} from 1 to" in page
         text = page.replace("Dates would give changes per year", "").replace("not hold years", "")
         assert not re.findall(r".{20}\b(?:[Yy]ear|[Aa]nnual|A?APC\b).{20}", text)
+
+
+@pytest.mark.parametrize("step", [1, 30, 86_400])
+def test_the_ticks_of_a_panel_differ_and_do_not_overlap(tmp_path, step):
+    rows = [
+        (1_700_000_000 + step * t, site, 1000 + 1e-4 * t + 1e-5 * (t % 3))
+        for t in range(20)
+        for site in "abc"
+    ]
+    table = pl.DataFrame(rows, ["second", "site", "rate"], orient="row")
+    ct.joinpoint(table, "second", by="site").save(tmp_path)
+    figure = ElementTree.parse(tmp_path / "cohorts.svg")
+    levels, times = (
+        [
+            (float(text.get("x")), text.text)
+            for text in figure.findall(f".//*[@font-size='8.00'][@text-anchor='{anchor}']/*")
+        ]
+        for anchor in ("end", "middle")
+    )
+    assert len(set(levels)) == len(levels) >= 6
+    assert len(times) >= 6
+    assert np.diff([x for x, _ in times]).min() > text_width(times[0][1], 8)

@@ -15,6 +15,8 @@ _DOT = blend(WHITE, _COLOR, 0.55)
 _HEIGHT = 150.0
 _TICK_SIZE = 8.0
 _MARGIN = 0.04
+# The seven digits of a label could not tell apart the levels of a relative range below this.
+_FLAT = 1e-5
 
 
 def grid(count: int) -> tuple[int, int, float]:
@@ -36,9 +38,8 @@ def panels_svg(shown: Sequence[Curve], label: str) -> str:
     pitch = (WIDTH - 16) / columns
     years = np.concatenate([curve.points["x"].to_numpy() for curve in shown])
     span = _padded(float(years.min()), float(years.max()))
-    ticks = _inside(round_ticks(*span, 6), *span)
-    ticks = [tick for tick in ticks if tick.is_integer() or years.dtype.kind == "f"]
     width, size = pitch - 54, title_size(shown, pitch - 54)
+    ticks = _time_ticks(span, width, are_whole=years.dtype.kind != "f")
     for index, curve in enumerate(shown):
         row, column = divmod(index, columns)
         left, top = 60 + column * pitch, row * height
@@ -47,12 +48,23 @@ def panels_svg(shown: Sequence[Curve], label: str) -> str:
         canvas.text(left, top + 21, curve.summary(), size=changes_size(curve, width), color=QUIET)
         across = Scale(span, left, left + width)
         canvas.line((left, top + 30), (left, bottom), (across.end, bottom), color=QUIET, width=0.6)
-        for tick in ticks:
+        for tick, text in ticks.items():
             canvas.line((across(tick), bottom), (across(tick), bottom + 2), color=QUIET, width=0.6)
-            canvas.text(across(tick), bottom + 9, f"{tick:.10g}", size=_TICK_SIZE, align="center")
+            canvas.text(across(tick), bottom + 9, text, size=_TICK_SIZE, align="center")
         _draw_curve(canvas, curve, across, _draw_levels(canvas, curve, across, bottom, top + 30))
     canvas.text(9, rows * height / 2, label, align="center", angle=90)
     return canvas.svg(WIDTH, rows * height)
+
+
+def _time_ticks(span: tuple[float, float], width: float, are_whole: bool) -> dict[float, str]:
+    """Round times and their labels, as many as have room."""
+    ticks = _inside(round_ticks(*span, 6), *span)
+    labeled = [(tick, f"{tick:.14g}") for tick in ticks if tick.is_integer() or not are_whole]
+    if len(labeled) < 2:
+        return dict(labeled)
+    room = width * (labeled[1][0] - labeled[0][0]) / (span[1] - span[0])
+    widest = max(text_width(text, _TICK_SIZE) for _, text in labeled)
+    return dict(labeled[:: math.ceil((widest + _TICK_SIZE) / room)])
 
 
 def _draw_levels(canvas: Canvas, curve: Curve, across: Scale, bottom: float, top: float) -> Scale:
@@ -65,7 +77,7 @@ def _draw_levels(canvas: Canvas, curve: Curve, across: Scale, bottom: float, top
         ticks = [step * 10.0**power for power in powers[:: len(powers) // 6 + 1] for step in steps]
         upward = Scale((low, high), bottom, top, math.log)
     else:
-        low, high = _padded(low, high)
+        low, high = _padded(low, high, least=_FLAT * abs(high))
         ticks, upward = round_ticks(low, high, 5), Scale((low, high), bottom, top)
     for tick in _inside(ticks, low, high):
         y = upward(tick)
@@ -84,9 +96,9 @@ def _draw_curve(canvas: Canvas, curve: Curve, across: Scale, upward: Scale) -> N
         canvas.diamond(across(x), upward(y), 2.6, _COLOR)
 
 
-def _padded(low: float, high: float) -> tuple[float, float]:
-    # A range that is only rounding error must not fill the panel.
-    margin = _MARGIN * (high - low if high - low > 1e-6 * abs(high) else abs(high) or 1)
+def _padded(low: float, high: float, least: float = 0) -> tuple[float, float]:
+    """The range with margins. One no wider than `least` is taken for a single value."""
+    margin = _MARGIN * (high - low if high - low > least else abs(high) or 1)
     return low - margin, high + margin
 
 
