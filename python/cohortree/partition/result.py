@@ -49,7 +49,7 @@ class Partition(ReadOnlyArrays):
     converged: bool = True
     iterations: int = 0
     ends: Floats = field(default_factory=lambda: np.empty(0))
-    """The loss at which each random start ended."""
+    """The loss at which each random start ended. A k-means++ start ends by its 40th pass."""
     starts_at_best: int = 1
     """How many starts ended at the best. It is 0 if moving centers then improved on them all."""
     sample: int | None = None
