@@ -6,6 +6,12 @@ import datasets as data
 from suites.linkage import rows
 
 CASES = [
-    replace(rows(method, "blobs", data.blobs, *shape), peers={})
-    for method, *shape in [("ward", 1_000_000, 2), ("ward", 500_000, 10), ("average", 100_000, 10)]
+    replace(rows(method, "blobs", data.blobs, count, columns, metric=metric), peers={})
+    for method, metric, count, columns in [
+        ("ward", "euclidean", 1_000_000, 2),
+        ("ward", "euclidean", 500_000, 10),
+        ("single", "euclidean", 1_000_000, 2),
+        ("average", "euclidean", 100_000, 10),
+        ("average", "cosine", 100_000, 128),
+    ]
 ]
