@@ -37,6 +37,7 @@ LONG_JOBS = {
     "ward": linking(40_000, 60, "ward"),
     "centroid": linking(40_000, 60, "centroid"),
     "single": linking(40_000, 60, "single", "canberra"),
+    "single, in few columns": linking(1_500_000, 2, "single"),
     "average": linking(40_000, 60, "average", "canberra"),
     "flexible": linking(4_000, 400, "flexible", "minkowski", p=1.5),
     "diana": linking(4_000, 400, "diana", "minkowski", p=1.5),

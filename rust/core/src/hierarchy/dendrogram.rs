@@ -38,6 +38,7 @@ impl Dendrogram {
         let points = distinct.count();
         let mut sequence: Vec<(u64, u32)> = Vec::with_capacity(merges.len());
         for (step, merge) in merges.iter().enumerate() {
+            context.check()?;
             let below =
                 |node: u32| (node as usize).checked_sub(points).map_or(0, |at| sequence[at].0);
             let cost = merge.cost.to_bits().max(below(merge.nodes[0])).max(below(merge.nodes[1]));
@@ -47,17 +48,18 @@ impl Dendrogram {
 
         let mut level = 0.0;
         for &(cost, step) in &sequence {
+            context.check()?;
             if f64::from_bits(cost) > level * (1.0 + TIE_TOLERANCE) {
                 level = f64::from_bits(cost);
             }
             merges[step as usize].cost = height(level);
         }
-        context.check()?;
-        Self::assemble(distinct, &merges, sequence.iter().map(|&(_, step)| step as usize))
+        Self::assemble(context, distinct, &merges, sequence.iter().map(|&(_, step)| step as usize))
     }
 
     /// Keeps the merges in the order that they were made, so heights can fall.
     pub(super) fn in_merge_order(
+        context: &Context,
         distinct: &Distinct,
         mut merges: Vec<Merge>,
         height: impl Fn(f64) -> f64,
@@ -69,22 +71,24 @@ impl Dendrogram {
             }
             merge.cost = height(level);
         }
-        Self::assemble(distinct, &merges, 0..merges.len())
+        Self::assemble(context, distinct, &merges, 0..merges.len())
     }
 
     /// The tree of these steps over the distinct points, each with its two nodes and its height.
     pub(crate) fn of_steps(
+        context: &Context,
         distinct: &Distinct,
         steps: impl Iterator<Item = ([u32; 2], f64)>,
     ) -> Result<Self> {
         let merges: Vec<_> =
             steps.map(|(nodes, cost)| Merge { nodes, cost, rival: None }).collect();
-        Self::assemble(distinct, &merges, 0..merges.len())
+        Self::assemble(context, distinct, &merges, 0..merges.len())
     }
 
     /// Joins identical rows one at a time at height zero, then takes `merges` in the order of
     /// `steps`. Their costs are heights by now.
     fn assemble(
+        context: &Context,
         distinct: &Distinct,
         merges: &[Merge],
         steps: impl Iterator<Item = usize>,
@@ -103,12 +107,14 @@ impl Dendrogram {
         let table = distinct.points();
         let mut branches = vec![Branch::default(); points + merges.len()];
         for (point, branch) in branches[..points].iter_mut().enumerate() {
+            context.check()?;
             let members = distinct.members(point);
             let node = members[1..].iter().fold(members[0], |node, &row| join([node, row], 0.0));
             let lead = table.row(point)[0];
             *branch = Branch { node, least: point as u32, lead, last_step: 0 };
         }
         for step in steps {
+            context.check()?;
             let Merge { nodes, cost: height, .. } = merges[step];
             let [a, b] = nodes.map(|node| &branches[node as usize]);
             let is_reversed = match a.lead.partial_cmp(&b.lead) {
@@ -122,6 +128,7 @@ impl Dendrogram {
         }
 
         let layout = Layout::of(&children)?;
+        context.check()?;
         let tie = |(merge, made): (&Merge, &Branch)| {
             let (rival, step) = (branches[merge.rival? as usize], made.node - rows as u32);
             // A rival that had already merged lower down was never in the running.

@@ -118,7 +118,7 @@ fn link_centers(context: &Context, distinct: &Distinct, method: Method) -> Resul
         Method::Single => merge_narrow(context, distinct.points())?,
         _ => merge_centroids(context, distinct, method)?,
     };
-    Dendrogram::in_merge_order(distinct, merges, |cost| cost.sqrt() * unit)
+    Dendrogram::in_merge_order(context, distinct, merges, |cost| cost.sqrt() * unit)
 }
 
 /// `order[point]` is where each distinct point is in the source.
@@ -173,7 +173,7 @@ fn link_source(
         }
         Method::Single if !spss_ties => {
             let merges = merge_single(context, &source, &points)?;
-            return Dendrogram::in_merge_order(distinct, merges, height);
+            return Dendrogram::in_merge_order(context, distinct, merges, height);
         }
         Method::Average | Method::Complete | Method::Weighted | Method::Ward if !spss_ties => {
             let mut forest = Forest::new(points);
@@ -190,7 +190,9 @@ fn link_source(
         }
     };
     match method {
-        Method::Centroid | Method::Median => Dendrogram::in_merge_order(distinct, merges, height),
+        Method::Centroid | Method::Median => {
+            Dendrogram::in_merge_order(context, distinct, merges, height)
+        }
         _ => Dendrogram::sorted(context, distinct, merges, height),
     }
 }

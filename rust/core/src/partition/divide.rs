@@ -106,6 +106,7 @@ pub fn divide_fully<T: Number>(
     tree.leaves.iter().zip(0..).for_each(|(&leaf, point)| nodes[leaf as usize] = point);
     let steps = tree.children.iter().zip(tree.heights).rev();
     Dendrogram::of_steps(
+        context,
         &distinct,
         steps.map(|(pair, height)| (pair.map(|at| nodes[at as usize]), height)),
     )

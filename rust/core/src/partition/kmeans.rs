@@ -160,7 +160,10 @@ fn from_random_starts(context: &Context, rows: Rows<f64>, search: Search) -> Res
 
     let mut trial = search;
     if matches!(search.start, Start::Spread) {
-        trial.limits.passes = limits.passes.min(TRIAL_PASSES);
+        // A tolerance ends a start early anyway, and is measured against its first centers.
+        if limits.tolerance == 0.0 {
+            trial.limits.passes = limits.passes.min(TRIAL_PASSES);
+        }
         // A sample's own last few moves say nothing about the table.
         trial.limits.single_moves &= !is_sampled;
     }

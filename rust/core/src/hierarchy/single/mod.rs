@@ -48,23 +48,25 @@ pub fn merge_single(context: &Context, source: &Source, points: &[u32]) -> Resul
     } else {
         span(context, source, points)?
     };
-    Ok(merges_of(context, edges))
+    merges_of(context, edges)
 }
 
 /// For Euclidean distance in few columns: the merges in order, and the unit of their costs' roots.
 pub fn merge_narrow(context: &Context, points: Rows<f64>) -> Result<(Vec<Merge>, f64)> {
     let (edges, unit) = boxes::span(context, points)?;
-    Ok((merges_of(context, edges), unit))
+    Ok((merges_of(context, edges)?, unit))
 }
 
-fn merges_of(context: &Context, mut edges: Vec<Edge>) -> Vec<Merge> {
+fn merges_of(context: &Context, mut edges: Vec<Edge>) -> Result<Vec<Merge>> {
     context.sort(&mut edges, Ord::cmp);
     let count = edges.len() as u32 + 1;
     let (mut sets, mut nodes) = (DisjointSets::new(count as usize), Vec::from_iter(0..count));
-    let merge = |(edge, node): (Edge, u32)| {
+    let mut merges = Vec::with_capacity(edges.len());
+    for (edge, node) in edges.into_iter().zip(count..) {
+        context.check()?;
         let roots = sets.join(edge.points()).expect("a spanning tree has no cycle");
         let joined = roots.map(|root| std::mem::replace(&mut nodes[root as usize], node));
-        Merge { nodes: joined, cost: edge.cost(), rival: None }
-    };
-    edges.into_iter().zip(count..).map(merge).collect()
+        merges.push(Merge { nodes: joined, cost: edge.cost(), rival: None });
+    }
+    Ok(merges)
 }
