@@ -50,7 +50,8 @@ def steps_of_faiss(k, table):
     import faiss
 
     table = table.astype(np.float32)
-    fit = faiss.Kmeans(table.shape[1], k, niter=PASSES, max_points_per_centroid=len(table))
+    every_row = {"min_points_per_centroid": 1, "max_points_per_centroid": len(table)}
+    fit = faiss.Kmeans(table.shape[1], k, niter=PASSES, **every_row)
     fit.train(table, init_centroids=table[:k])
     return fit.assign(table)[1]
 

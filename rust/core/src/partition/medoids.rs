@@ -4,6 +4,8 @@
 //! candidates fills the SIMD lanes, and all starts share the batch's distances, so no matrix is
 //! needed. Time is quadratic in the points. The end is a local optimum of PAM: no swap lowers the loss.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::{Simd, dispatch, f64x8, prelude::*};
 
 use super::descent::too_few_rows;
@@ -160,7 +162,9 @@ fn search(
             })?;
             candidates.clone().for_each(|point| block[point * BATCH + point - first] = 0.0);
         }
-        let mut active: Vec<&mut Run> = runs.iter_mut().filter(|run| !run.is_settled).collect();
+        // Starts that met the candidates in one order would mostly end alike, so they set off in turn.
+        let begun = runs.iter_mut().take((step + 1).saturating_mul(starts).div_ceil(batches));
+        let mut active: Vec<&mut Run> = begun.filter(|run| !run.is_settled).collect();
         let grain = if count <= 4 * STRIP { starts } else { 1 };
         context.for_chunks(&mut active, grain, |_, runs| {
             for run in runs {
@@ -176,22 +180,28 @@ fn search(
     Ok((runs, step.div_ceil(batches)))
 }
 
-/// A point's nearest medoid, and its distances to that and to the next.
+/// A point's nearest medoid and the next, and its distances to them.
 #[derive(Clone, Copy)]
 struct Near {
-    medoid: usize,
+    medoid: u32,
+    next: u32,
     first: f64,
     second: f64,
 }
 
 impl Near {
-    const NONE: Self = Self { medoid: 0, first: f64::INFINITY, second: f64::INFINITY };
+    const NONE: Self = Self { medoid: 0, next: 0, first: f64::INFINITY, second: f64::INFINITY };
 
     #[inline]
     fn meet(self, medoid: usize, distance: f64) -> Self {
-        match distance < self.first {
-            true => Self { medoid, first: distance, second: self.first },
-            false => Self { second: distance.min(self.second), ..self },
+        let (is_first, is_second) = (distance < self.first, distance < self.second);
+        let next = select_unpredictable(is_second, medoid as u32, self.next);
+        let farther = if is_first { self.first } else { distance };
+        Self {
+            medoid: select_unpredictable(is_first, medoid as u32, self.medoid),
+            next: select_unpredictable(is_first, self.medoid, next),
+            first: if is_first { distance } else { self.first },
+            second: if farther < self.second { farther } else { self.second },
         }
     }
 }
@@ -265,15 +275,18 @@ impl Run {
             return false;
         };
         let (k, replaced) = (self.medoids.len(), offers[lane].1);
-        (self.medoids[replaced], self.loss, self.quiet) = (candidates.start + lane, 0.0, 0);
+        (self.medoids[replaced], self.quiet) = (candidates.start + lane, 0);
+        let mut loss = 0.0;
         let lines = self.distances.chunks_exact_mut(k).zip(block);
         for (((line, new), near), weight) in lines.zip(&mut self.near).zip(weights) {
-            *near = match std::mem::replace(&mut line[replaced], new[lane]) <= near.second {
+            line[replaced] = new[lane];
+            *near = match [near.medoid, near.next].contains(&(replaced as u32)) {
                 true => line.iter().enumerate().fold(Near::NONE, |near, (at, &d)| near.meet(at, d)),
                 false => near.meet(replaced, new[lane]),
             };
-            self.loss += weight * near.first;
+            loss += weight * near.first;
         }
+        self.loss = loss;
         others > 0 && context.check().is_ok()
     }
 
@@ -289,7 +302,7 @@ impl Run {
         // The loss with the candidate added, and what removing each medoid would then add to it.
         let (mut added, mut removed) = (zeros, vec![zeros; self.medoids.len()]);
         for ((line, near), &weight) in block.iter().zip(&self.near).zip(weights) {
-            let removed = &mut removed[near.medoid];
+            let removed = &mut removed[near.medoid as usize];
             for (at, &distances) in line.as_chunks::<LANES>().0.iter().enumerate() {
                 let distances = f64x8::load_array(simd, distances);
                 let least = distances.min(near.first);

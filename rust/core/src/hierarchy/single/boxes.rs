@@ -5,6 +5,7 @@
 //! outside. Threads share each component's bound, and skip only what is strictly beyond it. So the
 //! least [`Edge`] is always found, and the tree does not depend on their timing.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fearless_simd::{Simd, dispatch, f64x8, prelude::*, u64x8};
@@ -93,11 +94,15 @@ impl Components {
         f64::from_bits(self.bounds[self.of_slots[slot] as usize].load(Relaxed))
     }
 
-    /// If two threads do this at once, the bound can stay higher than it might, which is harmless.
+    /// Returns the new bound. If two threads do this at once, it can stay higher than it might,
+    /// which is harmless.
     #[inline(always)]
-    fn tighten(&self, slot: usize, square: f64) {
-        let bound = &self.bounds[self.of_slots[slot] as usize];
-        bound.store(bound.load(Relaxed).min(square.to_bits()), Relaxed);
+    fn tighten(&self, slot: usize, square: f64) -> f64 {
+        let (bound, unshared) = (&self.bounds[self.of_slots[slot] as usize], &AtomicU64::new(0));
+        let (old, new) = (bound.load(Relaxed), square.to_bits());
+        // A needless write would take the cache line from the other threads.
+        select_unpredictable(new < old, bound, unshared).store(new, Relaxed);
+        f64::from_bits(old.min(new))
     }
 
     /// Joins each component to its nearest. `exits` is working space.
@@ -117,7 +122,7 @@ impl Components {
                 let edge = Edge::new(leaf.reach[lane], tree.points[slot], tree.points[other]);
                 let exit = &mut exits[self.of_slots[slot] as usize];
                 let offer = (edge, self.of_slots[other] as u32);
-                *exit = std::hint::select_unpredictable(edge < exit.0, offer, *exit);
+                *exit = select_unpredictable(edge < exit.0, offer, *exit);
             }
         }
         let mut sets = DisjointSets::new(exits.len());
@@ -151,8 +156,9 @@ impl Components {
                     let is_inside = own[lane] == self.of_slots[leaf.nearest[lane] as usize];
                     leaf.known ^= u32::from(is_inside) << lane;
                 }
-                ones(leaf.known)
-                    .for_each(|lane| self.tighten(slots.start + lane, leaf.reach[lane]));
+                for lane in ones(leaf.known) {
+                    self.tighten(slots.start + lane, leaf.reach[lane]);
+                }
                 if leaf.component != NONE || own.iter().all(|&other| other == own[0]) {
                     leaf.component = own[0] as u32;
                 }
@@ -207,7 +213,7 @@ impl<'a, S: Simd> Search<'a, S> {
             let is_active = (leaf.known >> lane & 1 == 0)
                 & (leaf.reach[lane] <= bound)
                 & (components.idle != Some(components.of_slots[slot]));
-            self.limits[lane] = std::hint::select_unpredictable(is_active, bound, -1.0);
+            self.limits[lane] = select_unpredictable(is_active, bound, -1.0);
             active |= u32::from(is_active) << lane;
         }
         if active == 0 {
@@ -304,23 +310,23 @@ impl<'a, S: Simd> Search<'a, S> {
             }
             let squares @ [a, b, c, d] = self.outside(squares, first, components.of_slots[slot]);
             let least = a.min(b).min(c.min(d)).reduce_min();
-            if least > self.limits[lane] {
-                self.limits[lane] = self.limits[lane].min(components.bound(slot));
-                continue;
-            }
             let ties = Self::at_most(squares, [f64x8::splat(self.simd, least); VECTORS]);
-            let mut nearest = first + ties.trailing_zeros() as usize;
+            let (mut nearest, earlier) = (first as u32 + ties.trailing_zeros(), leaf.nearest[lane]);
+            let is_nearer = least <= self.limits[lane];
             let ties_earlier = (self.found >> lane & 1 == 1) & (leaf.reach[lane] == least);
-            if (ties_earlier & (leaf.nearest[lane] != nearest as u32)) | !ties.is_power_of_two() {
-                let earlier = ties_earlier.then_some(leaf.nearest[lane] as usize);
-                let edge = |&other: &usize| Edge::new(least, tree.points[slot], tree.points[other]);
-                let tied = ones(ties).map(|at| first + at).chain(earlier);
+            if is_nearer & ((ties_earlier & (earlier != nearest)) | (ties & (ties - 1) != 0)) {
+                let edge =
+                    |&other: &u32| Edge::new(least, tree.points[slot], tree.points[other as usize]);
+                let tied =
+                    ones(ties).map(|at| (first + at) as u32).chain(ties_earlier.then_some(earlier));
                 nearest = tied.min_by_key(edge).unwrap_or(nearest);
             }
-            (leaf.reach[lane], leaf.nearest[lane], self.limits[lane]) =
-                (least, nearest as u32, least);
-            self.found |= 1 << lane;
-            components.tighten(slot, least);
+            // Without branches, the lanes' long waits for `least` overlap.
+            leaf.nearest[lane] = select_unpredictable(is_nearer, nearest, earlier);
+            leaf.reach[lane] = select_unpredictable(is_nearer, least, leaf.reach[lane]);
+            self.found |= u32::from(is_nearer) << lane;
+            let bound = components.tighten(slot, least);
+            self.limits[lane] = f64::from_bits(self.limits[lane].to_bits().min(bound.to_bits()));
         }
     }
 }
