@@ -209,6 +209,12 @@ impl<'a> Fitter<'a> {
         Self { context, design, search, pooled: Pooled::default() }
     }
 
+    /// Tunes it for asking the largest model only [`Self::attains`].
+    pub fn for_bounds(mut self) -> Self {
+        self.search.has_bound = true;
+        self
+    }
+
     pub fn load(&mut self, values: &[f64]) {
         if let Some((pool, _)) = &self.design.pool {
             pool.load(values, &mut self.pooled);

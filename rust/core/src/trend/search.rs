@@ -21,7 +21,8 @@ pub const TIE: f64 = 1e-13;
 /// Keeps a free end's value determined when its segment has too few observations.
 const ANCHOR: f64 = 1e-14;
 
-/// Up to this length, branches are so cheap that one more level does without exact bounds.
+/// Up to this length, a search that only has a bound to beat takes so few branches that one more
+/// level does without exact bounds.
 const SHORT: usize = 64;
 
 /// What a search is after.
@@ -98,6 +99,8 @@ pub struct Search<'a> {
     spacing: Spacing,
     pub sums: Sums,
     levels: Vec<Level>,
+    /// Whether the largest model is only held against a given cost, and never fitted.
+    pub has_bound: bool,
     knots: [usize; MAX_JOINPOINTS],
 }
 
@@ -115,14 +118,22 @@ impl<'a> Search<'a> {
             bounds: vec![0.0; len + PADDING],
         };
         let (sums, levels) = (segments.empty_sums(), (0..most).map(level).collect());
-        Self { context, segments, spacing, sums, levels, knots: [0; MAX_JOINPOINTS] }
+        Self {
+            context,
+            segments,
+            spacing,
+            sums,
+            levels,
+            has_bound: false,
+            knots: [0; MAX_JOINPOINTS],
+        }
     }
 
     /// Takes a data set, and works out its bounds from the first level up.
     pub fn load(&mut self, values: &[f64]) {
         let (segments, spacing, most) = (self.segments, self.spacing, self.levels.len());
         segments.load(values, &mut self.sums);
-        let relaxed = if segments.len <= SHORT { 3 } else { 2 };
+        let relaxed = if self.has_bound && segments.len <= SHORT { 3 } else { 2 };
         for level in 0..most {
             for end in spacing.lowest(level)..=spacing.highest(segments.len, 0) {
                 let bound = if level == 0 {

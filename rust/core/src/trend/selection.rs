@@ -139,7 +139,8 @@ fn permutation_test(
     let [fewer, more] = [null, alternative].map(|model| model.curve.knots.len());
     let resampler = Resampler::new(design, &design.residuals(&null.curve).0);
     resampler.p_value(context, settings, || {
-        let (mut fitter, mut curve) = (Fitter::new(context, design, more), Curve::default());
+        let (mut fitter, mut curve) =
+            (Fitter::new(context, design, more).for_bounds(), Curve::default());
         move |values: &[f64]| {
             fitter.load(values);
             let sse = fitter.fit(fewer, &mut curve)?;
