@@ -17,11 +17,6 @@ use crate::{Error, Result};
 /// The searches' single-precision costs would overflow past this.
 const MAX_WEIGHT_RATIO: f64 = 1e18;
 
-/// A search for one center at a time only beats a small matrix with more points than this for each
-/// column.
-const POINTS_PER_COLUMN: usize = 32;
-const MOST_STORED: usize = 2500;
-
 /// How to build a tree.
 #[derive(Clone, Copy)]
 pub struct Linkage<'a> {
@@ -54,14 +49,9 @@ pub fn link_rows<T: Number>(
         Metric::SquaredEuclidean => squared,
         _ => false,
     };
-    let (count, columns) = (distinct.count(), rows.columns());
-    let is_quicker_from_rows = match method {
-        Method::Ward => true,
-        Method::Centroid | Method::Median => count > (POINTS_PER_COLUMN * columns).min(MOST_STORED),
-        Method::Single => columns <= single::MAX_COLUMNS,
-        _ => false,
-    };
-    if is_quicker_from_rows && index_pays(count, columns) && is_euclidean && !spss_ties {
+    let is_long = index_pays(distinct.count(), rows.columns());
+    let is_narrow = method == Method::Single && rows.columns() <= single::MAX_COLUMNS;
+    if (method.works_on_squares() || is_narrow) && is_euclidean && is_long && !spss_ties {
         if measure.column_weights.is_some() {
             let weights = measure.weights(rows.columns())?;
             distinct.scale_columns(&weights.iter().map(|weight| weight.sqrt()).collect::<Vec<_>>());
