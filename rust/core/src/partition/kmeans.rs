@@ -33,6 +33,7 @@ const PROGRESS: f64 = 3e-4;
 /// Only the best start is run for more passes than this. Where there are no clusters, hundreds more
 /// can follow that barely change which start is best.
 const TRIAL_PASSES: usize = 40;
+const SAMPLE_PASSES: usize = 100;
 
 /// Where the centers start.
 #[derive(Clone, Copy)]
@@ -162,7 +163,8 @@ fn from_random_starts(context: &Context, rows: Rows<f64>, search: Search) -> Res
     if matches!(search.start, Start::Spread) {
         // A tolerance ends a start early anyway, and is measured against its first centers.
         if limits.tolerance == 0.0 {
-            trial.limits.passes = limits.passes.min(TRIAL_PASSES);
+            let most = if is_sampled { SAMPLE_PASSES } else { TRIAL_PASSES };
+            trial.limits.passes = limits.passes.min(most);
         }
         // A sample's own last few moves say nothing about the table.
         trial.limits.single_moves &= !is_sampled;
