@@ -26,6 +26,13 @@ def test_four_clusters_are_found(method):
     assert choice.reason.startswith("4 clusters are suggested")
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_the_gap_of_k_medoids_does_not_hang_on_which_two_medoids_win(seed):
+    """One corner against three is as good as two against two, but not by the sum of squares."""
+    choice = ct.choose_k(SQUARE, 5, method="kmedoids", references=20, seed=seed)
+    assert choice.favorites["gap"] == 4
+
+
 @pytest.mark.parametrize("name", NOISE)
 def test_one_population_has_no_clusters(name):
     choice = ct.choose_k(NOISE[name], 6, references=3)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from cohortree import runtime
 from cohortree.cluster.arrays import Floats, content_order, with_fixed_signs
 from cohortree.cluster.features import Features
 from cohortree.partition.methods import Procedure
+from cohortree.partition.result import Partition
 from cohortree.partition.squares import Squares, coordinates_of
 
 ROWS = 1000
@@ -25,7 +27,7 @@ def has_gap(source: object) -> bool:
 def gaps(
     table: Features, procedure: Procedure, counts: Sequence[int], references: int, seed: int
 ) -> tuple[Floats, Floats]:
-    """For each count, how much lower the log of the sum of squares is than for rows spread evenly
+    """For each count, how much lower the log of the loss is than for rows spread evenly
     over the table's principal axes, and the standard error of that.
     """
     values = table.values[content_order(table.values)].astype(np.float64)
@@ -35,11 +37,8 @@ def gaps(
     scores, random = np.einsum("ij,kj->ik", values / unit, axes), np.random.default_rng(seed)
 
     def logs(rows: Features) -> Floats:
-        points = coordinates_of(rows)
-        assert points is not None
-        found = (Squares.of(points, codes, None) for codes in procedure.clusters(rows, counts))
         with np.errstate(divide="ignore"):
-            return np.log([squares.within.sum() for squares in found])
+            return np.log(_losses(rows, procedure, counts))
 
     observed, drawn = logs(table.with_values(table.values.astype(np.float64) / unit)), []
     for done in range(references):
@@ -51,3 +50,13 @@ def gaps(
         return np.mean(drawn, axis=0) - observed, np.std(drawn, axis=0) * math.sqrt(
             1 + 1 / references
         )
+
+
+def _losses(rows: Features, procedure: Procedure, counts: Sequence[int]) -> list[float]:
+    # Their best partition can have a poor sum of squares, which would pass for a lack of clusters.
+    if procedure.method in ("kmedians", "kmedoids"):
+        return [cast(Partition, procedure.fit(rows, k)).loss for k in counts]
+    points = coordinates_of(rows)
+    assert points is not None
+    found = (Squares.of(points, codes, None) for codes in procedure.clusters(rows, counts))
+    return [squares.within.sum() for squares in found]
