@@ -21,7 +21,7 @@ pub fn power<S: Simd>(simd: S, base: f64x8<S>, exponent: f64) -> f64x8<S> {
         }
         return result;
     }
-    let result = exp2(simd, log2(simd, base) * exponent);
+    let [result] = exp2(simd, [log2(simd, base) * exponent]);
     base.simd_lt(f64::MIN_POSITIVE).select(f64x8::splat(simd, 0.0), result)
 }
 
@@ -53,9 +53,10 @@ pub fn log2<S: Simd>(simd: S, value: f64x8<S>) -> f64x8<S> {
     is_high.select(exponent + 1.0, exponent) + z * series
 }
 
-/// Zero below 2^-1022, and infinite from 2^1024 on.
+/// Zero below 2^-1022, and infinite from 2^1024 on. Each step of the series waits for the last, so
+/// several vectors side by side take little longer than one.
 #[inline(always)]
-pub fn exp2<S: Simd>(simd: S, value: f64x8<S>) -> f64x8<S> {
+pub fn exp2<S: Simd, const N: usize>(simd: S, values: [f64x8<S>; N]) -> [f64x8<S>; N] {
     const TERMS: [f64; 14] = {
         let mut terms = [1.0; 14];
         let mut n = 1;
@@ -65,14 +66,23 @@ pub fn exp2<S: Simd>(simd: S, value: f64x8<S>) -> f64x8<S> {
         }
         terms
     };
-    let value = value.max(-1023.0).min(1024.0);
-    let biased = value + (INTEGER_BIAS + 1023.0);
-    let fraction = value - (biased - (INTEGER_BIAS + 1023.0));
-    let mut series = f64x8::splat(simd, 0.0);
-    for term in TERMS.into_iter().rev() {
-        series = series * fraction + term;
+    let (mut fractions, mut scales) = (values, values);
+    for at in 0..N {
+        let value = values[at].max(-1023.0).min(1024.0);
+        let biased = value + (INTEGER_BIAS + 1023.0);
+        fractions[at] = value - (biased - (INTEGER_BIAS + 1023.0));
+        scales[at] = (biased.bitcast::<u64x8<S>>() << 52).bitcast();
     }
-    series * (biased.bitcast::<u64x8<S>>() << 52).bitcast::<f64x8<S>>()
+    let mut series = [f64x8::splat(simd, TERMS[13]); N];
+    for &term in TERMS[..13].iter().rev() {
+        for at in 0..N {
+            series[at] = series[at] * fractions[at] + term;
+        }
+    }
+    for at in 0..N {
+        series[at] *= scales[at];
+    }
+    series
 }
 
 #[cfg(test)]

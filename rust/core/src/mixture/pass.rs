@@ -334,10 +334,13 @@ fn exponentiate<S: Simd>(simd: S, shares: &mut [Strip], logs: &mut Strip) {
         (tops.0[at], logs.0[at]) = (top.to_array(), (logs.get(simd, at) + top).to_array());
     }
     for share in shares {
-        for at in 0..STRIP / 8 {
-            // The bound keeps later products clear of subnormal numbers, which are slow.
-            share.0[at] =
-                exp2(simd, (share.get(simd, at) - tops.get(simd, at)).max(-700.0)).to_array();
+        // The bound keeps later products clear of subnormal numbers, which are slow.
+        let mut below = [f64x8::splat(simd, -700.0); STRIP / 8];
+        for (at, below) in below.iter_mut().enumerate() {
+            *below = (share.get(simd, at) - tops.get(simd, at)).max(*below);
+        }
+        for (share, power) in share.0.iter_mut().zip(&exp2(simd, below)) {
+            *share = power.to_array();
         }
     }
 }
