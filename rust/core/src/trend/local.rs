@@ -25,6 +25,7 @@ struct Moments<const N: usize> {
 impl<const N: usize> Moments<N> {
     const EMPTY: Self = Self { products: [[0.0; N]; N], squares: [0.0; N] };
 
+    #[inline(always)]
     fn add(&mut self, row: [f64; N]) {
         for (index, products) in self.products.iter_mut().enumerate() {
             products.iter_mut().zip(row).for_each(|(sum, other)| *sum += row[index] * other);
