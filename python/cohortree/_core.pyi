@@ -249,6 +249,9 @@ def sample_rows(
 ) -> tuple[_Indexes, _Floats]:
     """About `size` distinct rows, drawn by content, and the weight that each stands for."""
 
+def nearest_with_gaps(
+    job: Job, table: _Floats, centers: _Floats, column_weights: Sequence[float]
+) -> _Indexes: ...
 def nearest_centers(
     job: Job, table: _Table, centers: _Floats, *, cityblock: bool = False
 ) -> tuple[_Indexes, _Floats]: ...

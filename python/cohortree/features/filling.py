@@ -11,7 +11,7 @@ import numpy as np
 
 from cohortree import _core
 from cohortree.base import runtime
-from cohortree.base.arrays import Floats, Places, blocks, content_order
+from cohortree.base.arrays import Floats, Places, content_order
 
 _SAMPLE, _MOST_POINTS, _ROUNDS = 4000, 64, 5
 _MOST_GRADES = 12
@@ -28,18 +28,21 @@ def fit_donors(
     rows, shares = _core.sample_rows(job, values, _SAMPLE, weights)
     order = content_order(values[rows], shares)
     sample, shares = values[rows[order]], shares[order] / shares.max()
-    seen, known = ~np.isnan(sample), np.nan_to_num(sample)
+    seen, width = ~np.isnan(sample), sample.shape[1]
+    weighed = [(part * shares[:, np.newaxis]).ravel() for part in (np.nan_to_num(sample), seen)]
 
     def means(members: Places, otherwise: Floats) -> Floats:
-        totals, sizes = np.zeros((2, *otherwise.shape))
-        np.add.at(totals, members, known * shares[:, np.newaxis])
-        np.add.at(sizes, members, seen * shares[:, np.newaxis])
+        cells = np.add.outer(members * width, np.arange(width)).ravel()
+        totals, sizes = (
+            np.bincount(cells, part, otherwise.size).reshape(-1, width) for part in weighed
+        )
         found: Floats = np.divide(totals, sizes, out=otherwise.copy(), where=sizes > 0)
         return found
 
-    overall = means(np.zeros(len(sample), np.intp), np.zeros((1, sample.shape[1])))
+    overall = means(np.zeros(len(sample), np.intp), np.zeros((1, width)))
     start = np.where(seen, sample, overall)
-    k = min(_MOST_POINTS, math.isqrt(len(sample)), len(np.unique(start, axis=0)))
+    distinct = {row.tobytes() for row in start + 0.0}  # Adding clears the sign of -0.
+    k = min(_MOST_POINTS, math.isqrt(len(sample)), len(distinct))
     stretched = start * np.sqrt(column_weights)
     members = _core.partition_rows(job, stretched, k, passes=_ROUNDS, weights=shares)["labels"]
     points = means(members.astype(np.intp), overall.repeat(k, axis=0))
@@ -59,14 +62,12 @@ def fill_gaps(values: Floats, points: Floats, gifts: Floats, column_weights: Flo
 
 
 def _nearest(values: Floats, points: Floats, column_weights: Floats) -> Places:
-    found = np.empty(len(values), np.intp)
+    # In the points' own unit, squares neither overflow nor vanish.
     unit = np.ldexp(1.0, np.frexp(np.ptp(points, axis=0).max())[1] - 1)
-    for block in blocks(len(values), points.size):
-        with np.errstate(over="ignore"):
-            squares = np.square((values[block, np.newaxis] - points) / unit)
-            np.fmax(squares, 0, out=squares)  # A gap adds nothing.
-            found[block] = np.einsum("ijk,k->ij", squares, column_weights).argmin(axis=1)
-    return found
+    with np.errstate(over="ignore"):
+        values, points = (np.divide(each, unit, order="C") for each in (values, points))
+    found = _core.nearest_with_gaps(runtime.job(_STAGE), values, points, column_weights.tolist())
+    return found.astype(np.intp)
 
 
 def _as_answers(points: Floats, sample: Floats, spans: Sequence[slice]) -> Floats:

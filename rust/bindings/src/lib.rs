@@ -31,8 +31,8 @@ mod _core {
     use crate::mixture::Patterns;
     #[pymodule_export]
     use crate::partition::{
-        divide, divide_fully, likeliest_clusters, medoids, nearest_centers, partition_rows,
-        two_step,
+        divide, divide_fully, likeliest_clusters, medoids, nearest_centers, nearest_with_gaps,
+        partition_rows, two_step,
     };
     #[pymodule_export]
     use crate::resample::{

@@ -166,6 +166,21 @@ pub fn nearest_centers<'py>(
     Ok((labels.into_pyarray(py), distances.into_pyarray(py)))
 }
 
+/// Each row's nearest center, on the columns that the row has.
+#[pyfunction]
+pub fn nearest_with_gaps<'py>(
+    job: &Bound<'py, Job>,
+    table: PyReadonlyArray2<'py, f64>,
+    centers: PyReadonlyArray2<'py, f64>,
+    column_weights: Vec<f64>,
+) -> PyResult<Vector<'py, u32>> {
+    let (py, rows, centers) = (job.py(), rows_of(&table)?, rows_of(&centers)?);
+    let labels = job.get().run(py, steps(AnyRows::Double(rows), centers.count()), |context| {
+        partition::nearest_with_gaps(context, rows, centers, &column_weights)
+    })?;
+    Ok(labels.into_pyarray(py))
+}
+
 pub fn measured<'a>(
     context: &Context,
     view: DataView<'a>,
