@@ -123,7 +123,10 @@ def _usual_spellings(table: FrameTable, name: str) -> tuple[str, ...]:
 
 
 def _distinct(column: pl.Series) -> pl.Series:
-    return with_nulls(column.unique().cast(pl.String)).drop_nulls().unique().sort()
+    distinct = column.unique().cast(pl.String)
+    if (tidy := with_nulls(distinct)) is not distinct:
+        distinct = tidy.unique()
+    return distinct.sort()[distinct.null_count() :]
 
 
 def _as_numbers(distinct: pl.Series) -> missing.Numbers | None:
@@ -131,9 +134,11 @@ def _as_numbers(distinct: pl.Series) -> missing.Numbers | None:
     sample = distinct.gather_every(len(distinct) // _SAMPLE + 1)
     if not (digits := sample.str.contains(r"\d").sum()) or len(sample) - digits > _MOST_STRAYS:
         return None
-    if distinct.str.contains(r"^0\d|^\+?\d{16}").any() or missing.read_numbers(sample).strays:
+    if distinct.str.contains(r"^0\d|^\+?\d{16}").any():
         return None
-    found = missing.read_numbers(distinct)
+    found = missing.read_numbers(sample)
+    if len(sample) < len(distinct) and not found.strays:
+        found = missing.read_numbers(distinct)
     is_top_coded = len(distinct) <= scales.MOST_STEPS and scales.are_bands(distinct.to_list())
     if found.strays or is_top_coded or found.values.n_unique() - bool(found.marks) < 2:
         return None

@@ -128,8 +128,9 @@ def read_numbers(cells: pl.Series, *, is_known: bool = False) -> Numbers:
         # Pounds beside kilograms are not numbers on one scale.
         if len(units := bare.str.extract(_UNIT).drop_nulls().str.strip_chars().unique()) == 1:
             bare = bare.str.replace(rf"(\d) ?{re.escape(units[0])}s?$", "${1}")
-    point, comma = numerals.parse(bare, "."), numerals.parse(bare, ",")
-    parsed = comma if comma.count() > point.count() else point
+    parsed = numerals.parse(bare, ".")
+    if parsed.has_nulls() and (comma := numerals.parse(bare, ",")).count() > parsed.count():
+        parsed = comma
     marks: list[str] = []
     strays: list[str] = []
     for text in distinct.filter(parsed.is_null()):

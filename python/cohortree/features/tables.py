@@ -6,6 +6,7 @@ Arrays of numbers stay clear of Polars, whose threads do not survive a fork.
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -27,7 +28,7 @@ from cohortree.io import (
     read_labeled,
 )
 from cohortree.io.names import select_columns
-from cohortree.io.values import with_nulls
+from cohortree.io.values import may_be_yes_no, with_nulls
 
 # Up to this many rows, asking Polars about each column takes longer than copying them all.
 _SHORT = 2000
@@ -175,11 +176,10 @@ class FrameTable(DataTable):
         column = self.frame[name]
         if self.is_numeric(name) or column.dtype == pl.Boolean:
             return super().answers(name)
-        try:
-            as_yes_no(column.head(64), self.where)
-            return engine_ready(as_yes_no(column, self.where).cast(pl.UInt8).to_numpy())
-        except InputError:
-            return super().answers(name) if self.has_codes(name) else None
+        with suppress(InputError):
+            if may_be_yes_no(column):
+                return engine_ready(as_yes_no(column, self.where).cast(pl.UInt8).to_numpy())
+        return super().answers(name) if self.has_codes(name) else None
 
     def has_codes(self, name: str) -> bool:
         return self.stored.frame[name].dtype.is_numeric() and not self.is_numeric(name)
@@ -193,13 +193,14 @@ class FrameTable(DataTable):
             return super().categories(name)
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
             raise InputTypeError(f"Column {name!r} of {self.where} holds {column.dtype} values.")
+        if column.dtype in (pl.String, pl.Categorical):
+            column = with_nulls(column.cast(pl.String))
+            column = column.cast(pl.Enum(column.unique().drop_nulls().sort()))
         if isinstance(column.dtype, pl.Enum):
             levels, places = column.dtype.categories, column.to_physical().cast(pl.Int64)
         else:
-            if column.dtype in (pl.String, pl.Categorical):
-                column = with_nulls(column.cast(pl.String))
-            levels, places = column.drop_nulls().unique().sort(), column.rank("dense")
-            places = places.cast(pl.Int64) - 1
+            levels = column.drop_nulls().unique().sort()
+            places = column.rank("dense").cast(pl.Int64) - 1
         return Categorized(tuple(map(spell, levels)), places.fill_null(-1).to_numpy())
 
     def texts(self, name: str) -> list[str | None]:

@@ -95,8 +95,9 @@ def _tails(lists: list[list[str]]) -> set[str]:
 
 def has_answer(cells: pl.Series, separator: str, answer: str) -> pl.Series:
     """1 where a cell's list has the answer. A blank cell has none."""
-    found = _lists(cells.cast(pl.String), separator).list.contains(answer)
-    return found.fill_null(False).cast(pl.Int64)
+    distinct = (cells := cells.cast(pl.String)).unique()
+    holders = distinct.filter(_lists(distinct, separator).list.contains(answer))
+    return cells.is_in(holders.implode()).fill_null(False).cast(pl.Int64)
 
 
 def _lists(cells: pl.Series, separator: str) -> pl.Series:

@@ -16,7 +16,9 @@ def match_columns(
     `where` names the table in errors, such as "survey.csv" or "the data".
     """
     names = list(available)
-    exact = set(names)
+    exact, items = set(names), [wanted] if isinstance(wanted, str) else list(wanted)
+    if all(isinstance(item, str) and item in exact for item in items):
+        return items
     by_folded: dict[str, list[str]] = {}
     for name in names:
         by_folded.setdefault(fold(name), []).append(name)
@@ -34,7 +36,7 @@ def match_columns(
             )
         return found[0]
 
-    return [match(name) for name in ([wanted] if isinstance(wanted, str) else wanted)]
+    return [match(name) for name in items]
 
 
 def select_columns(wanted: Iterable[str], names: Sequence[str], where: str) -> list[str]:

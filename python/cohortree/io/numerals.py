@@ -61,6 +61,8 @@ def parse(cells: pl.Series, mark: str) -> pl.Series:
     """Int64 if all the numbers are whole, or else Float64; null where a cell is not a number."""
     distinct = cells.drop_nulls().unique()
     distinct = distinct.filter(distinct.str.contains(_PATTERNS[mark]))
+    if distinct.is_empty():
+        return cells.clear(len(cells)).cast(pl.Int64)
     # Beside 50%, 0.5 could be a fraction or a percentage: the rarer form counts as text.
     percent, nonzero = distinct.str.ends_with("%"), distinct.str.contains("[1-9]")
     mostly_percent = 2 * percent.sum() > nonzero.sum()

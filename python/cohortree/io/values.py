@@ -1,6 +1,7 @@
 """Missing marks, and columns as the numbers or yes/no answers that a caller needs."""
 
 import math
+from unicodedata import is_normalized
 
 import polars as pl
 
@@ -14,7 +15,7 @@ _SPREADSHEET_ERRORS = (
 MISSING = ("", ".", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", *_SPREADSHEET_ERRORS)
 
 _PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
-_SHORT = 500
+_SHORT, _GLANCE = 500, 64
 
 _YES = "1 1.0 yes y true t ja j oui si sí sì sim wahr vrai verdadero"
 _NO = "0 0.0 no n false f nein nee nej nei non não nao falsch faux falso"
@@ -48,6 +49,12 @@ def is_yes_or_no(text: str) -> bool:
     return len(text) > 1 and text.lower() in _ANSWERS
 
 
+def may_be_yes_no(series: pl.Series) -> bool:
+    """A quick look at the first cells. False is final."""
+    texts = (cell.strip(_PADDING) for cell in series.head(_GLANCE) if isinstance(cell, str))
+    return all(not text.isascii() or text in MISSING or text.lower() in _ANSWERS for text in texts)
+
+
 def as_yes_no(series: pl.Series, where: str) -> pl.Series:
     """The column as Booleans, or an InputError naming the first row that holds something else.
 
@@ -70,10 +77,11 @@ def as_years(dates: pl.Series) -> pl.Series | None:
 
 def tidy_text(cells: pl.Series, missing: tuple[str, ...] = MISSING) -> pl.Series:
     """Text without padding, with one spelling for accents and spaces, and missing as null."""
-    # Each call of Polars costs more than a look at a few hundred cells.
-    if len(cells) <= _SHORT and all(
-        cell is None or (cell.isascii() and cell == cell.strip(_PADDING) and cell not in missing)
-        for cell in set(cells.to_list())
+    if (few := _few_texts(cells)) is not None and all(
+        cell == cell.strip(_PADDING)
+        and cell not in missing
+        and (cell.isascii() or (is_normalized("NFC", cell) and "\u00a0" not in cell))
+        for cell in few
     ):
         return cells
     cells = cells.str.strip_chars(_PADDING)
@@ -81,6 +89,13 @@ def tidy_text(cells: pl.Series, missing: tuple[str, ...] = MISSING) -> pl.Series
         cells = cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
     absent = cells.is_in(missing)
     return cells.set(absent, None) if absent.any() else cells
+
+
+def _few_texts(cells: pl.Series) -> set[str] | None:
+    """The different cells, if a look at each costs less than a few calls of Polars."""
+    if len(cells) > _SHORT and 2 * cells.head(_SHORT).n_unique() < _SHORT:
+        cells = cells.unique()
+    return set(cells.to_list()) - {None} if len(cells) <= _SHORT else None
 
 
 def with_nulls(column: pl.Series) -> pl.Series:
