@@ -82,11 +82,7 @@ class Model:
 
     def fit(self, rows: Rows, own: Floats, held: Floats | None = None, drifts: bool = False) -> Fit:
         """Fit the `own` terms beside the adjusters and any that are `held`. Both go by row."""
-        others = [term for column in self.adjusters for term in column.terms(self.domain).values()]
-        terms = np.ones((1 + len(others), len(rows.person)))
-        for term, values in zip(terms[1:], others, strict=True):
-            np.take(values, rows.person, out=term)
-        terms = np.vstack([terms, own] if held is None else [terms, held, own])
+        terms = self._terms(rows, [own] if held is None else [held, own])
         sizes, first = np.abs(rows.weights), len(terms) - len(own)
         if len(kept := independent_places(terms, sizes)) < len(terms):
             before = [at for at in kept if at < first]
@@ -110,6 +106,15 @@ class Model:
         residual_df = found.df + constants - (len(terms) - 1) * (self.groups.design is not None)
         return Fit(found, is_known, residual_df, changes)
 
+    def _terms(self, rows: Rows, last: Sequence[Floats]) -> Floats:
+        """A constant, the adjusters' terms, and then these."""
+        others = [term for column in self.adjusters for term in column.terms(self.domain).values()]
+        terms = np.ones((1 + len(others) + sum(map(len, last)), len(rows.person)))
+        for term, values in zip(terms[1:], others, strict=False):
+            np.take(values, rows.person, out=term)
+        np.concatenate(last, out=terms[1 + len(others) :])
+        return terms
+
     def _unit(self) -> float:
         return 1.0 if self.outcome.has_events else float(self.outcome.values[self.domain].std())
 
@@ -124,7 +129,7 @@ class Model:
         else:
             # MacKinnon and White's HC3, for groups that are small and differ in their spread.
             people = len(values)
-            leverage = ((fit.inverse @ terms) * terms).sum(axis=0) / people
+            leverage = np.einsum("ij,ij->j", fit.inverse @ terms, terms) / people
             influence = fit.influence[places] / np.maximum(1 - leverage, 1e-3)
             found = Estimate(
                 fit.value[places], influence, SimpleSample(rows.weights, people - len(terms))

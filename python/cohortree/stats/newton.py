@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cohortree.base.arrays import Floats, Mask
+from cohortree.stats.correlations import ROWS_AT_ONCE
 from cohortree.stats.design import Sampling, SimpleSample
 from cohortree.stats.estimates import Estimate
 
@@ -56,8 +57,11 @@ class Peak(NamedTuple):
     inverse: Floats
 
     def regression(self, scores: Floats, sampling: Sampling) -> Regression:
-        """`scores` holds what each row adds to each term's score."""
-        return Regression(self.value, self.inverse @ scores, sampling, *self[1:])
+        """`scores` holds what each row adds to each term's score, and is overwritten."""
+        for start in range(0, scores.shape[1], ROWS_AT_ONCE):
+            part = scores[:, start : start + ROWS_AT_ONCE]
+            part[:] = self.inverse @ part
+        return Regression(self.value, scores, sampling, *self[1:])
 
 
 def maximize(slope: Callable[[Floats], Slope], size: int, is_quadratic: bool = False) -> Peak:
@@ -74,19 +78,40 @@ def maximize(slope: Callable[[Floats], Slope], size: int, is_quadratic: bool = F
                 break
             continue
         value, height = value + step, found.log_likelihood
-        curvatures, directions = np.linalg.eigh(found.information)
-        kept = np.abs(curvatures) > VANISHING * np.abs(curvatures).max()
-        curvatures, directions = curvatures[kept], directions[:, kept]
-        # Without their signs, a step goes uphill even where the likelihood curves upward.
-        inverse = directions / np.abs(curvatures) @ directions.T
-        # The data say nothing of a coefficient that the pseudo-inverse has left out.
-        is_known = np.abs((directions**2).sum(axis=1) - 1) < 1e-3
+        inverse, is_known, is_concave = _inverted(found.information)
         step = inverse @ found.score
         length = np.abs(step).max()
-        is_peak = bool(length < 1e-6 and (curvatures > 0).all())
+        is_peak = bool(length < 1e-6 and is_concave)
         is_finite = is_known & (np.abs(step) < 1e-6)
         if length < _SETTLED:
             break
         if not is_quadratic:
             step *= min(1, _LONGEST_STEP / length)
     return Peak(value, is_finite, is_peak, inverse)
+
+
+def _inverted(information: Floats) -> tuple[Floats, Mask, bool]:
+    """The pseudo-inverse, the coefficients that it determines, and whether all curves downward."""
+    if is_definite(information):
+        inverse = np.linalg.inv(information)
+        return (inverse + inverse.T) / 2, np.ones(len(inverse), np.bool_), True
+    curvatures, directions = np.linalg.eigh(information)
+    kept = np.abs(curvatures) > VANISHING * np.abs(curvatures).max()
+    curvatures, directions = curvatures[kept], directions[:, kept]
+    # Without their signs, a step goes uphill even where the likelihood curves upward.
+    inverse = directions / np.abs(curvatures) @ directions.T
+    # The data say nothing of a coefficient that the pseudo-inverse has left out.
+    is_known = np.abs((directions**2).sum(axis=1) - 1) < 1e-3
+    return inverse, is_known, bool((curvatures > 0).all())
+
+
+def is_definite(matrix: Floats, floor: float | None = None) -> bool:
+    """Whether all of a symmetric matrix's eigenvalues exceed `floor`, at a tenth of their cost.
+
+    By default, so that none is vanishing.
+    """
+    floor = VANISHING * float(np.linalg.norm(matrix)) if floor is None else floor
+    try:
+        return bool(np.isfinite(np.linalg.cholesky(matrix - floor * np.eye(len(matrix)))).all())
+    except np.linalg.LinAlgError:
+        return False

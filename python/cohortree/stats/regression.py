@@ -6,8 +6,9 @@ import numpy as np
 from scipy import special
 
 from cohortree.base.arrays import Floats, Mask
+from cohortree.stats.correlations import ROWS_AT_ONCE
 from cohortree.stats.design import Sampling
-from cohortree.stats.newton import VANISHING, Regression, Slope, maximize
+from cohortree.stats.newton import VANISHING, Regression, Slope, is_definite, maximize
 
 Link = Literal["identity", "logit", "log"]
 
@@ -26,7 +27,7 @@ def regress(
         return Slope(
             shares @ (outcome * predictor - cumulant) - penalty @ coefficients**2 / 2,
             terms @ (shares * (outcome - mean)) - penalty * coefficients,
-            (terms * (shares * spread)) @ terms.T + np.diag(penalty),
+            weighted_products(terms, shares * spread) + np.diag(penalty),
         )
 
     peak = maximize(slope, len(terms), is_quadratic=link == "identity")
@@ -45,9 +46,23 @@ def _family(predictor: Floats, link: Link) -> tuple[Floats, Floats, Floats]:
     return mean, mean, mean
 
 
+def weighted_products(terms: Floats, weights: Floats) -> Floats:
+    """The weighted sum of each two terms' products. It copies only a few of the rows at a time."""
+    products, step = np.zeros((len(terms), len(terms))), ROWS_AT_ONCE
+    for start in range(0, len(weights), step):
+        part, own = terms[:, start : start + step], weights[start : start + step]
+        if (own >= 0).all():
+            # An array times its own transpose takes half the time.
+            part = part * np.sqrt(own)
+            products += part @ part.T
+        else:
+            products += (part * own) @ part.T
+    return products
+
+
 def identified(terms: Floats, weights: Floats) -> Mask:
     """Which terms are no combination of the others, among the rows that have weight."""
-    products = (terms * weights) @ terms.T
+    products = weighted_products(terms, weights)
     inverse = np.linalg.pinv(products, rcond=VANISHING, hermitian=True)
     known: Mask = np.abs(np.diag(inverse @ products) - 1) < 1e-3
     return known
@@ -59,7 +74,9 @@ def independent(terms: Floats, weights: Floats) -> Floats:
 
 
 def independent_places(terms: Floats, weights: Floats) -> list[int]:
-    products, kept = (terms * weights) @ terms.T, list[int]()
+    products, kept = weighted_products(terms, weights), list[int]()
+    if is_definite(products):
+        return list(range(len(terms)))
     for term in range(len(terms)):
         values = np.linalg.eigvalsh(products[np.ix_([*kept, term], [*kept, term])])
         if values[0] > VANISHING * values[-1]:
