@@ -10,6 +10,7 @@ from cohortree import _core
 from cohortree.base.arrays import Floats, Mask, Places
 from cohortree.cluster.classes.answers import Sample
 from cohortree.cluster.classes.engine import Solution
+from cohortree.stats.newton import is_definite
 
 BOUNDARY = 3.1e-7
 """A probability below this is 0. It is a logit of -15, at which Mplus fixes it too."""
@@ -100,8 +101,8 @@ class Information:
         if not (np.isfinite(information).all() and (np.diag(information) > 0).all()):
             return None
         scale = np.outer(*[np.diag(information) ** -0.5] * 2)
-        values, vectors = np.linalg.eigh(information * scale)
-        return (vectors / values) @ vectors.T * scale if (values > _SINGULAR).all() else None
+        information *= scale
+        return np.linalg.inv(information) * scale if is_definite(information, _SINGULAR) else None
 
     @cached_property
     def errors(self) -> Floats | None:
@@ -122,7 +123,8 @@ class Information:
         """Also takes the likelihood's second derivatives, over itself, from `information`."""
         values, k = self.sample.patterns.values(some), len(self.table)
         marks, numbers = self.layout.indicators(values), values[:, self.layout.numbers]
-        scores, groups = np.zeros((self.size, len(values))), _by_gaps(numbers)
+        scores = np.zeros((self.size, len(values)))
+        groups = _by_gaps(numbers) if self.layout.is_full else []
         marks = np.ascontiguousarray(marks.T)
         for c, (row, places) in enumerate(zip(self.table, self._places, strict=True)):
             (own, largest, items), posterior = self._items[c], self.posterior[some, c]
@@ -134,6 +136,8 @@ class Information:
             )
             weights = posterior * self.sample.patterns.weights[some]
             curvature = np.zeros((len(places), len(places)))
+            if not groups:
+                local[start:], curvature[start:, start:] = self._independent(row, numbers, weights)
             for rows, given in groups:
                 local[start:, rows], bend = self._normal(row, numbers[rows], given, weights[rows])
                 curvature[start:, start:] += bend
@@ -146,6 +150,18 @@ class Information:
                 curvature[:start, :start][sets[:, np.newaxis] == sets] = 0
                 information[np.ix_(places, places)] -= curvature
         return scores.T
+
+    def _independent(self, row: Floats, numbers: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """As `_normal` for a diagonal covariance, where rows with any gaps can go together."""
+        variances, is_given = row[self.layout.spreads], ~np.isnan(numbers)
+        precisions = is_given / variances
+        pulls = np.where(is_given, numbers - row[self.layout.means], 0) / variances
+        own, mixed = weights @ precisions, np.diag(-(weights @ pulls) / variances)
+        spread = (own / 2 - weights @ pulls**2) / variances
+        return (
+            np.hstack([pulls, (pulls**2 - precisions) / 2]).T,
+            np.block([[np.diag(-own), mixed], [mixed, np.diag(spread)]]),
+        )
 
     def _normal(
         self, row: Floats, numbers: Floats, given: Mask, weights: Floats
