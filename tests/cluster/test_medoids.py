@@ -59,6 +59,22 @@ def test_a_sample_comes_close_and_its_loss_is_over_all_rows():
     assert sampled.loss == pytest.approx(sampled.distances.sum())
 
 
+def test_starts_that_share_out_a_sample_end_as_low_as_a_full_search():
+    rows = blobs(6000)
+    whole, sampled = ct.kmedoids(rows, 4), ct.kmedoids(rows, 4, sample=5000)
+    assert (sampled.sample, len(sampled.ends)) == (5000, 8)
+    assert sampled.loss == pytest.approx(whole.loss, rel=1e-3)
+    together = list(sampled.specification._fits(sampled.source, [2, 4, 30]))
+    assert together[1].medoids == sampled.medoids
+
+
+def test_a_sample_does_not_miss_a_few_far_rows():
+    rows = blobs(5000)
+    rows[:3] += 1e5
+    for seed in range(5):
+        assert ct.kmedoids(rows, 3, sample=100, seed=seed).sizes.min() == 3
+
+
 def test_a_matrix_gives_what_its_rows_give():
     rows, times = blobs(90), np.arange(90) % 3 + 1
     matrix = ct.Distances.from_square(ct.distances(rows).square())

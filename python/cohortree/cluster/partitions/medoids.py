@@ -48,8 +48,8 @@ def kmedoids(
         k: The number of clusters.
         metric: Any of `cluster.METRICS`. Default: "euclidean", or "mixed" with categories.
         starts: How many random starts. Default: 8.
-        sample: With more distinct rows than this, the medoids are sought in a sample of this size,
-            and then every row goes to the nearest. Default: 20,000.
+        sample: With more distinct rows than this, the starts search a sample of this size,
+            and the best go on with the most central of all the rows. Default: 20,000.
         max_iter: The most sweeps over the rows. Default: 100.
         seed: For the starts and the sample.
         options: See `TableOptions`.
@@ -104,8 +104,8 @@ class KMedoidsMethod(Method):
         k, native = len(found["rows"]), self._native(source)
         if found["sample"] and self.sample is None:
             notify(
-                f"The medoids were sought in a sample of {found['sample']:,} rows, and then every "
-                f"row went to the nearest. {option('sample')} sets the size."
+                f"The medoids were sought in a sample of {found['sample']:,} rows, and then among "
+                f"the most central of all. {option('sample')} sets the size."
             )
         if not found["converged"]:
             notify(

@@ -44,6 +44,20 @@ impl<'a> Measured<'a> {
         Ok(Self { distinct, source, level: context.level() })
     }
 
+    /// The points of a sample, and their weights when each counts so many times.
+    pub(super) fn weighted(
+        &self,
+        chosen: impl Iterator<Item = (usize, f64)>,
+    ) -> (Vec<u32>, Vec<f64>) {
+        chosen.map(|(at, times)| (at as u32, self.distinct.weights()[at] * times)).unzip()
+    }
+
+    /// All the points in their own order, which takes no copy of them.
+    pub(super) fn all(&self) -> Arranged<'_> {
+        let rows = (0..self.distinct.count()).map(|point| self.distinct.members(point)[0]);
+        Arranged { pairs: None, rows: rows.collect(), source: &self.source, level: self.level }
+    }
+
     /// The points `order[0]`, `order[1]` and so on. A point may come more than once.
     pub(crate) fn arranged(&self, order: &[u32]) -> Arranged<'_> {
         Arranged {
@@ -57,6 +71,7 @@ impl<'a> Measured<'a> {
 
 /// Some of the points of a [`Measured`], in an order of their own.
 pub(crate) struct Arranged<'a> {
+    /// In place of the source's, if it has any and the order is not theirs.
     pairs: Option<Pairs>,
     /// A row of the table or matrix for each.
     rows: Vec<u32>,
@@ -69,9 +84,13 @@ impl Arranged<'_> {
         self.rows.len()
     }
 
+    fn pairs(&self) -> Option<&Pairs> {
+        self.pairs.as_ref().or(self.source.pairs())
+    }
+
     /// Whether a distance takes longer to get again than to read back from memory.
     pub fn is_costly(&self) -> bool {
-        self.pairs.as_ref().is_none_or(|pairs| pairs.dims() > 16)
+        self.pairs().is_none_or(|pairs| pairs.dims() > 16)
     }
 
     /// A line for each of `rows`, with its distances to `columns`. They are finite and not
@@ -83,7 +102,7 @@ impl Arranged<'_> {
         buffer: &'b mut Vec<f64>,
     ) -> Result<impl Iterator<Item = &'b mut [f64]> + use<'b>> {
         let (owns, others) = (&self.rows[rows.clone()], &self.rows[columns.clone()]);
-        let (values, skipped) = if let Some(pairs) = &self.pairs {
+        let (values, skipped) = if let Some(pairs) = self.pairs() {
             let panels = columns.start / LANES..columns.end.div_ceil(LANES);
             (pairs.panels(rows, panels, buffer), columns.start % LANES)
         } else {

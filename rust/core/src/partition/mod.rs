@@ -12,11 +12,13 @@ mod likelihood;
 mod measured;
 mod medians;
 mod medoids;
+mod nearest;
 mod points;
 mod sample;
 mod starts;
 mod sums;
 mod swaps;
+mod sweeps;
 mod two_step;
 
 pub use criterion::Criterion;

@@ -25,6 +25,11 @@ pub fn mean(context: &Context, points: Points) -> (Centers, f64) {
 /// Takes about `size` evenly spaced points, each with a chance in proportion to its `share`, and
 /// gives each its inverse chance. Points in hash order make this a random sample.
 pub fn systematic(shares: &[f64], size: usize) -> Vec<(usize, f64)> {
+    systematic_from(shares, size, 0.5)
+}
+
+/// As [`systematic`]. Each `offset` between 0 and 1 gives another sample.
+pub fn systematic_from(shares: &[f64], size: usize, offset: f64) -> Vec<(usize, f64)> {
     if shares.len() <= size {
         return (0..shares.len()).map(|point| (point, 1.0)).collect();
     }
@@ -39,7 +44,7 @@ pub fn systematic(shares: &[f64], size: usize) -> Vec<(usize, f64)> {
         }
         step = rest / (size - certain) as f64;
     }
-    let (mut chosen, mut due) = (Vec::with_capacity(size + 1), 0.5);
+    let (mut chosen, mut due) = (Vec::with_capacity(size + 1), offset);
     for (point, share) in shares.iter().enumerate() {
         let chance = (share / step).min(1.0);
         due += chance;

@@ -10,7 +10,6 @@ use fearless_simd::{Simd, dispatch, f32x16, prelude::*};
 
 use super::descent::too_few_rows;
 use super::measured::Arranged;
-use crate::random::Random;
 use crate::runtime::Context;
 use crate::{Error, Result};
 
@@ -104,8 +103,12 @@ impl Run {
         points as f64 * (k * size_of::<f64>() + size_of::<Near>() + size_of::<Rough>()) as f64
     }
 
-    /// Draws each medoid in proportion to the points' shares of the loss so far.
-    pub fn new(weighted: Weighted, k: usize, random: &mut Random) -> Result<Self> {
+    /// `pick` gives each medoid, from its number and the points' shares of the loss so far.
+    pub fn new(
+        weighted: Weighted,
+        k: usize,
+        mut pick: impl FnMut(usize, &[f64]) -> usize,
+    ) -> Result<Self> {
         let (count, weights) = (weighted.weights.len(), weighted.weights);
         let mut run = Self {
             distances: vec![0.0; count * k],
@@ -117,7 +120,7 @@ impl Run {
             if shares.iter().all(|&share| share == 0.0) {
                 return Err(too_few_rows(medoid, k));
             }
-            let point = random.weighted(&shares);
+            let point = pick(medoid, &shares);
             run.medoids.push(point);
             for (at, &distance) in weighted.distances_to(point, &mut buffer)?.iter().enumerate() {
                 run.distances[at * k + medoid] = distance;
