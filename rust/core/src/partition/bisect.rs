@@ -13,12 +13,11 @@ use crate::Result;
 use crate::random::Random;
 use crate::runtime::Context;
 
+/// How many starts share a vector.
 const WIDTH: usize = 16;
 
-/// Vectors of starts that run together, so that one's wait is another's work.
-const VECTORS: usize = 2;
-
-const PACK: usize = WIDTH * VECTORS;
+/// Starts are made in multiples of this, and so many of a sample's splits go on to all the points.
+const STARTS_AT_ONCE: usize = 32;
 
 /// A larger cluster is searched on a sample of this size first.
 const SAMPLE: usize = 4096;
@@ -49,15 +48,11 @@ pub fn bisect(
         let inner = Frame::new(context, sample);
         let mut found = Cloud::new(context, sample, &inner).search(context, starts, random)?;
         found.dedup_by(|a, b| b.gain - a.gain <= 1e-5 * b.gain);
-        let best = found.iter().take(PACK).map(|split| frame.import(&inner.export(split)));
-        ranked(cloud.improve(context, &best.collect::<Vec<_>>(), SWEEPS_AFTER_SAMPLE)?)
+        let best =
+            found.iter().take(STARTS_AT_ONCE).map(|split| frame.import(&inner.export(split)));
+        cloud.improve(context, &best.collect::<Vec<_>>(), SWEEPS_AFTER_SAMPLE)?
     };
     Ok(frame.export(&found[0]))
-}
-
-fn ranked(mut splits: Vec<Split>) -> Vec<Split> {
-    splits.sort_by(|a, b| b.gain.total_cmp(&a.gain));
-    splits
 }
 
 /// The centers of two sides, within a [`Frame`].
@@ -138,13 +133,8 @@ impl Cloud {
     /// Where each start ends, best first.
     fn search(&self, context: &Context, starts: usize, random: &mut Random) -> Result<Vec<Split>> {
         // A few points have few splits.
-        let starts = self.starts(starts.min(4 * self.count).next_multiple_of(PACK), random);
-        let packs = starts.len() / PACK;
-        let grain = if self.values.len() < 1024 { packs } else { 1 };
-        let found = context.map(packs, grain, |pack| {
-            self.improve(context, &starts[pack * PACK..][..PACK], SWEEPS).unwrap_or_default()
-        })?;
-        Ok(ranked(found.into_iter().flatten().collect()))
+        let count = starts.min(4 * self.count).next_multiple_of(STARTS_AT_ONCE);
+        self.improve(context, &self.starts(count, random), SWEEPS)
     }
 
     /// The farthest point against the mean, each of the widest columns cut at its mean, and then
@@ -171,123 +161,169 @@ impl Cloud {
         pairs.into_iter().map(|centers| Split { centers, gain: 0.0 }).collect()
     }
 
-    /// Runs up to [`PACK`] starts.
+    /// Where these starts end, best first.
     fn improve(&self, context: &Context, starts: &[Split], sweeps: usize) -> Result<Vec<Split>> {
+        let mut ends = Vec::new();
         dispatch!(context.level(), simd => {
-            let mut pack = Pack::new(simd, self, starts);
-            for _ in 0..sweeps {
-                if !pack.sweep(context, self)? {
+            let mut packs: Vec<_> =
+                (0..starts.len()).step_by(WIDTH).map(|first| Pack::new(simd, self, first)).collect();
+            let grain = if self.values.len() < 1 << 14 { packs.len() } else { 1 };
+            for sweep in 0..sweeps {
+                context.try_chunks(&mut packs, grain, |_, packs| {
+                    simd.vectorize(#[inline(always)] || {
+                        for pack in packs {
+                            if sweep == 0 {
+                                pack.begin(self, starts);
+                            }
+                            pack.sweep(context, self)?;
+                        }
+                        Ok(())
+                    })
+                })?;
+                packs.iter_mut().for_each(|pack| pack.retire(sweep + 1 == sweeps, &mut ends));
+                close_ranks(&mut packs);
+                if packs.is_empty() {
                     break;
                 }
             }
-            Ok((0..starts.len()).map(|lane| pack.split(lane)).collect())
-        })
+            Result::Ok(())
+        })?;
+        ends.sort_by(|a, b| b.1.gain.total_cmp(&a.1.gain).then(a.0.cmp(&b.0)));
+        Ok(ends.into_iter().map(|(_, split)| split).collect())
     }
 }
 
-type Lanes<S> = [f32x16<S>; VECTORS];
+/// Moves the starts that are still going into the lanes of those that have settled.
+fn close_ranks<S: Simd>(packs: &mut Vec<Pack<S>>) {
+    let going: usize = packs.iter().map(|pack| pack.starts.iter().flatten().count()).sum();
+    for spare in packs.split_off(going.div_ceil(WIDTH)) {
+        for from in (0..WIDTH).filter(|&lane| spare.starts[lane].is_some()) {
+            let free = |pack: &Pack<S>| pack.starts.iter().position(Option::is_none);
+            let mut places = packs.iter_mut().filter_map(|pack| Some((free(pack)?, pack)));
+            let (to, pack) = places.next().expect("the packs that stay have room for all");
+            pack.take(to, &spare, from);
+        }
+    }
+}
 
-/// The state of [`PACK`] splits.
+/// The state of [`WIDTH`] splits.
 struct Pack<S: Simd> {
     simd: S,
+    /// The number of the start in each lane that is in use.
+    starts: [Option<usize>; WIDTH],
     /// For each point, the lanes in which it is on the first side.
-    sides: Vec<[u16; VECTORS]>,
+    sides: Vec<u16>,
     /// The first side's sum, by column.
-    sums: Vec<Lanes<S>>,
-    weights: [Lanes<S>; 2],
+    sums: Vec<f32x16<S>>,
+    weights: [f32x16<S>; 2],
     /// How many points the first side has.
-    counts: [i32x16<S>; VECTORS],
+    counts: i32x16<S>,
+    /// The lanes in which a point moved in the last sweep. The others will never change again.
+    moved: u64,
 }
 
 impl<S: Simd> Pack<S> {
-    /// Gives each point to the nearer of each start's centers.
-    #[inline(always)]
-    fn new(simd: S, cloud: &Cloud, starts: &[Split]) -> Self {
+    /// For the starts from `first` on.
+    fn new(simd: S, cloud: &Cloud, first: usize) -> Self {
         let zero = f32x16::splat(simd, 0.0);
-        let (mut normals, mut thresholds) = (vec![[zero; VECTORS]; cloud.dims], [zero; VECTORS]);
-        for (at, Split { centers: [a, b], .. }) in starts.iter().enumerate() {
-            for ((normal, a), b) in normals.iter_mut().zip(a).zip(b) {
-                normal[at / WIDTH][at % WIDTH] = a - b;
-                thresholds[at / WIDTH][at % WIDTH] += (a - b) * (a + b) / 2.0;
-            }
-        }
-        let mut pack = Self {
+        Self {
             simd,
-            sides: vec![[0; VECTORS]; cloud.count],
-            sums: vec![[zero; VECTORS]; cloud.dims],
-            weights: [[zero; VECTORS]; 2],
-            counts: [i32x16::splat(simd, 0); VECTORS],
-        };
-        for ((values, weight, _), sides) in cloud.iter().zip(&mut pack.sides) {
-            let (dots, mut added) = (dot(simd, values, &normals), [zero; VECTORS]);
-            for at in 0..VECTORS {
-                let is_first = dots[at].simd_gt(thresholds[at]);
-                sides[at] = is_first.to_bitmask() as u16;
-                added[at] = is_first.select(f32x16::splat(simd, weight), zero);
-                pack.weights[0][at] += added[at];
-                pack.weights[1][at] += f32x16::splat(simd, weight) - added[at];
-                pack.counts[at] = is_first.select(pack.counts[at] + 1, pack.counts[at]);
-            }
-            add(values, added, &mut pack.sums);
+            starts: std::array::from_fn(|lane| Some(first + lane)),
+            sides: vec![0; cloud.count],
+            sums: vec![zero; cloud.dims],
+            weights: [zero; 2],
+            counts: i32x16::splat(simd, 0),
+            moved: 0,
         }
-        pack
     }
 
-    /// Offers each point the other side. Returns whether any took it.
+    /// Gives each point to the nearer of each start's centers.
     #[inline(always)]
-    fn sweep(&mut self, context: &Context, cloud: &Cloud) -> Result<bool> {
-        let (simd, mut any) = (self.simd, false);
-        let (zero, one) = (f32x16::splat(simd, 0.0), i32x16::splat(simd, 1));
-        let mut squares = [zero; VECTORS];
-        for sums in &self.sums {
-            for at in 0..VECTORS {
-                squares[at] += sums[at] * sums[at];
+    fn begin(&mut self, cloud: &Cloud, starts: &[Split]) {
+        let (simd, zero) = (self.simd, f32x16::splat(self.simd, 0.0));
+        let (mut normals, mut thresholds) = (vec![zero; cloud.dims], zero);
+        for (lane, start) in self.starts.iter_mut().enumerate() {
+            *start = start.filter(|&start| start < starts.len());
+            let Some([a, b]) = start.map(|start| &starts[start].centers) else { continue };
+            for ((normal, a), b) in normals.iter_mut().zip(a).zip(b) {
+                normal[lane] = a - b;
+                thresholds[lane] += (a - b) * (a + b) / 2.0;
             }
         }
         let ([mut first, mut second], mut counts) = (self.weights, self.counts);
-        for ((values, weight, square), sides) in cloud.iter().zip(&mut self.sides) {
-            let dots = dot(simd, values, &self.sums);
-            let (mut added, mut moved) = ([zero; VECTORS], 0);
-            let (mut rises, mut steps) = (added, [one; VECTORS]);
-            let mut moves = [mask32x16::splat(simd, false); VECTORS];
-            for at in 0..VECTORS {
-                let is_first = mask32x16::from_bitmask(simd, sides[at].into());
-                added[at] =
-                    is_first.select(f32x16::splat(simd, -weight), f32x16::splat(simd, weight));
-                steps[at] = is_first.select(-one, one);
-                // What the move would add to |S|² and to AB. The margin ends cycles among ties.
-                rises[at] = dots[at] * (added[at] + added[at]) + weight * weight * square;
-                let growth = (second[at] - first[at] - added[at]) * added[at];
-                let lowers = ((rises[at] - 1e-4 * weight * weight * square)
-                    * (first[at] * second[at]))
-                    .simd_gt(squares[at] * growth);
-                let after = counts[at] + steps[at];
-                moves[at] = lowers & after.simd_gt(0) & after.simd_lt(cloud.count as i32);
-                moved |= moves[at].to_bitmask();
-            }
-            if moved != 0 {
-                context.check()?;
-                for at in 0..VECTORS {
-                    added[at] = moves[at].select(added[at], zero);
-                    squares[at] = moves[at].select(squares[at] + rises[at], squares[at]);
-                    counts[at] = moves[at].select(counts[at] + steps[at], counts[at]);
-                    first[at] += added[at];
-                    second[at] -= added[at];
-                    sides[at] ^= moves[at].to_bitmask() as u16;
-                }
-                add(values, added, &mut self.sums);
-                any = true;
-            }
+        for ((values, weight, _), sides) in cloud.iter().zip(&mut self.sides) {
+            let is_first = dot(simd, values, &normals).simd_gt(thresholds);
+            let added = is_first.select(f32x16::splat(simd, weight), zero);
+            *sides = is_first.to_bitmask() as u16;
+            first += added;
+            second += f32x16::splat(simd, weight) - added;
+            counts = is_first.select(counts + 1, counts);
+            add(values, added, &mut self.sums);
         }
         (self.weights, self.counts) = ([first, second], counts);
-        Ok(any)
     }
 
+    /// Offers each point the other side.
     #[inline(always)]
-    fn split(&self, start: usize) -> Split {
-        let lane = |lanes: &Lanes<S>| lanes[start / WIDTH][start % WIDTH];
-        let [first, second] = [lane(&self.weights[0]), lane(&self.weights[1])];
-        let sums = self.sums.iter().map(lane);
+    fn sweep(&mut self, context: &Context, cloud: &Cloud) -> Result<()> {
+        let simd = self.simd;
+        let (zero, one) = (f32x16::splat(simd, 0.0), i32x16::splat(simd, 1));
+        let (mut squares, mut moved) = (zero, 0);
+        for &sums in &self.sums {
+            squares += sums * sums;
+        }
+        let in_use = self.starts.iter().rfold(0, |bits, it| bits << 1 | u64::from(it.is_some()));
+        let ([mut first, mut second], mut counts) = (self.weights, self.counts);
+        for ((values, weight, square), sides) in cloud.iter().zip(&mut self.sides) {
+            let is_first = mask32x16::from_bitmask(simd, (*sides).into());
+            let added = is_first.select(f32x16::splat(simd, -weight), f32x16::splat(simd, weight));
+            // What the move would add to |S|² and to AB. The margin ends cycles among ties.
+            let rises = dot(simd, values, &self.sums) * (added + added) + weight * weight * square;
+            let growth = (second - first - added) * added;
+            let lowers = ((rises - 1e-4 * weight * weight * square) * (first * second))
+                .simd_gt(squares * growth);
+            if lowers.to_bitmask() & in_use != 0 {
+                context.check()?;
+                let after = counts + is_first.select(-one, one);
+                let moves = lowers & after.simd_gt(0) & after.simd_lt(cloud.count as i32);
+                let added = moves.select(added, zero);
+                squares = moves.select(squares + rises, squares);
+                counts = moves.select(after, counts);
+                first += added;
+                second -= added;
+                *sides ^= moves.to_bitmask() as u16;
+                moved |= moves.to_bitmask();
+                add(values, added, &mut self.sums);
+            }
+        }
+        (self.weights, self.counts, self.moved) = ([first, second], counts, moved);
+        Ok(())
+    }
+
+    /// Hands over the splits that have settled, or else `all`, with the numbers of their starts.
+    fn retire(&mut self, all: bool, ends: &mut Vec<(usize, Split)>) {
+        for lane in 0..WIDTH {
+            if all || self.moved >> lane & 1 == 0 {
+                ends.extend(self.starts[lane].take().map(|start| (start, self.split(lane))));
+            }
+        }
+    }
+
+    /// Copies a lane of another pack.
+    fn take(&mut self, to: usize, other: &Self, from: usize) {
+        (self.starts[to], self.counts[to]) = (other.starts[from], other.counts[from]);
+        let theirs = other.sums.iter().chain(&other.weights);
+        for (own, theirs) in self.sums.iter_mut().chain(&mut self.weights).zip(theirs) {
+            own[to] = theirs[from];
+        }
+        for (own, theirs) in self.sides.iter_mut().zip(&other.sides) {
+            *own = *own & !(1 << to) | (theirs >> from & 1) << to;
+        }
+    }
+
+    fn split(&self, lane: usize) -> Split {
+        let [first, second] = self.weights.map(|weights| weights[lane]);
+        let sums = self.sums.iter().map(|sums| sums[lane]);
         let gain = sums.clone().map(|sum| sum * sum).sum::<f32>() / (first * second);
         let is_split = first > 0.0 && second > 0.0 && gain.is_finite();
         let center =
@@ -298,31 +334,23 @@ impl<S: Simd> Pack<S> {
 }
 
 #[inline(always)]
-fn dot<S: Simd>(simd: S, values: &[f32], lanes: &[Lanes<S>]) -> Lanes<S> {
-    let mut sums = [[f32x16::splat(simd, 0.0); VECTORS]; 2];
+fn dot<S: Simd>(simd: S, values: &[f32], lanes: &[f32x16<S>]) -> f32x16<S> {
+    let [mut even, mut odd] = [f32x16::splat(simd, 0.0); 2];
     let ((pairs, last), (lane_pairs, last_lanes)) =
         (values.as_chunks::<2>(), lanes.as_chunks::<2>());
     for (values, lanes) in pairs.iter().zip(lane_pairs) {
-        for at in 0..VECTORS {
-            sums[0][at] += lanes[0][at] * values[0];
-            sums[1][at] += lanes[1][at] * values[1];
-        }
+        even += lanes[0] * values[0];
+        odd += lanes[1] * values[1];
     }
-    let [mut even, odd] = sums;
-    for at in 0..VECTORS {
-        if let ([value], [lanes]) = (last, last_lanes) {
-            even[at] += lanes[at] * *value;
-        }
-        even[at] += odd[at];
+    if let ([value], [lanes]) = (last, last_lanes) {
+        even += *lanes * *value;
     }
-    even
+    even + odd
 }
 
 #[inline(always)]
-fn add<S: Simd>(values: &[f32], times: Lanes<S>, sums: &mut [Lanes<S>]) {
+fn add<S: Simd>(values: &[f32], times: f32x16<S>, sums: &mut [f32x16<S>]) {
     for (sums, &value) in sums.iter_mut().zip(values) {
-        for at in 0..VECTORS {
-            sums[at] += times[at] * value;
-        }
+        *sums += times * value;
     }
 }
