@@ -278,7 +278,7 @@ pub fn cross_tabulate<'py>(
     }
     let design = design.view()?;
     let tables = job.run(py, (rows.count() * rows.columns()) as f64, |_| {
-        Ok(resample::cross_tabulate(&design, rows, labels, groups))
+        Ok(resample::cross_tabulate(&design, rows, &resample::Nested::alone(labels, groups)))
     })?;
     let values = tables.iter().flat_map(|table| {
         table.totals.into_iter().chain(table.variances()).chain([table.rao_scott()])

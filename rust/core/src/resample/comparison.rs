@@ -1,6 +1,7 @@
 //! How well a partition describes its rows, and how far two partitions agree.
 
 use super::Label;
+use super::nested::{Nested, add};
 use crate::distance::{Number, Rows};
 
 /// For each cut, the share of the columns' weighted sum of squares that lies between its clusters.
@@ -9,7 +10,7 @@ pub(super) fn explained<T: Number>(
     rows: Rows<T>,
     column_weights: &[f64],
     weights: Option<&[f64]>,
-    cuts: &[&[Label]],
+    cuts: &Nested,
 ) -> Vec<f64> {
     let width = rows.columns();
     let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
@@ -18,38 +19,32 @@ pub(super) fn explained<T: Number>(
         rows.iter().map(|row| row[column].into()).find(|value: &f64| !value.is_nan())
     };
     let origins: Vec<f64> = (0..width).map(|column| origin(column).unwrap_or(0.0)).collect();
-    let groups = |labels: &[Label]| usize::from(labels.iter().copied().max().unwrap_or(0)) + 1;
     // For each cluster, the columns' sums and then their weights.
-    let mut sums: Vec<Vec<f64>> = cuts.iter().map(|c| vec![0.0; groups(c) * 2 * width]).collect();
-    let (mut all, mut terms) = (vec![0.0; 2 * width], vec![0.0; 2 * width]);
-    let mut squares = vec![0.0; width];
-    for (at, row) in rows.iter().enumerate() {
-        for column in 0..width {
-            let value = row[column].into() - origins[column];
-            let (value, weight) = if value.is_nan() { (0.0, 0.0) } else { (value, weight(at)) };
-            (terms[column], terms[width + column]) = (weight * value, weight);
-            squares[column] += weight * value * value;
-        }
-        add(&mut all, &terms);
-        for (sums, labels) in sums.iter_mut().zip(cuts) {
-            add(&mut sums[usize::from(labels[at]) * 2 * width..], &terms);
+    let (mut sums, mut squares) = (vec![0.0; cuts.groups * 2 * width], vec![0.0; width]);
+    for (at, (row, &label)) in rows.iter().zip(cuts.labels).enumerate() {
+        let (sums, held) = sums[usize::from(label) * 2 * width..].split_at_mut(width);
+        let (own, terms) = (weight(at), sums.iter_mut().zip(held).zip(&mut squares));
+        for (((sum, held), square), (&value, origin)) in terms.zip(row.iter().zip(&origins)) {
+            let value = value.into() - origin;
+            let (value, weight) = if value.is_nan() { (0.0, 0.0) } else { (value, own) };
+            *sum += weight * value;
+            *held += weight;
+            *square += weight * value * value;
         }
     }
+    let mut all = vec![0.0; 2 * width];
+    sums.chunks(2 * width).for_each(|sums| add(&mut all, sums));
     let at_center = |sums: &[f64]| -> f64 {
         let filled = (0..width).filter(|column| sums[width + column] > 0.0);
         filled.map(|c| column_weights[c] * sums[c] * sums[c] / sums[width + c]).sum()
     };
     let total =
         squares.iter().zip(column_weights).map(|(s, w)| s * w).sum::<f64>() - at_center(&all);
-    let share = |sums: &Vec<f64>| {
+    let share = |sums: Vec<f64>| {
         let between = sums.chunks(2 * width).map(at_center).sum::<f64>() - at_center(&all);
         if total > 0.0 { (between / total).clamp(0.0, 1.0) } else { 0.0 }
     };
-    sums.iter().map(share).collect()
-}
-
-fn add(sums: &mut [f64], terms: &[f64]) {
-    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+    cuts.merged(&sums, 2 * width).map(share).collect()
 }
 
 /// How many rows each cluster of one partition shares with each cluster of another.
@@ -127,7 +122,7 @@ mod tests {
     fn explained_skips_gaps_and_weighs_columns() {
         let values = [0.0, 1.0, 0.0, f64::NAN, 2.0, 1.0, 2.0, 4.0];
         let rows = Rows::new(&values, 2).unwrap();
-        let shares = explained(rows, &[2.0, 1.0], None, &[&[1, 1, 2, 2]]);
+        let shares = explained(rows, &[2.0, 1.0], None, &Nested::alone(&[1, 1, 2, 2], 3));
         assert!((shares[0] - (8.0 + 1.5) / (8.0 + 6.0)).abs() < 1e-15);
     }
 }

@@ -4,7 +4,8 @@
 //! A unit of one row adds only to the diagonal, so a design of weights alone costs no more than
 //! one of a few large units.
 
-use super::{Design, Label, rao_scott};
+use super::nested::{Nested, add};
+use super::{Design, rao_scott};
 use crate::distance::{Number, Rows};
 
 /// Cells in the order: in the group with the trait, in it without, outside with, outside without.
@@ -52,36 +53,30 @@ impl Fourfold {
     }
 }
 
-/// The table of each group against each 0/1 column, group by group. Rows whose label is `groups`
-/// or more are outside the domain: they stay in the design and add to no cell.
-pub fn cross_tabulate<T: Number>(
-    design: &Design,
-    rows: Rows<T>,
-    labels: &[Label],
-    groups: usize,
-) -> Vec<Fourfold> {
-    let mut tables = vec![Fourfold::default(); groups * rows.columns()];
+/// The table of each group against each 0/1 column, cut by cut and group by group. Rows that are in
+/// no group are outside the domain: they stay in the design and add to no cell.
+pub fn cross_tabulate<T: Number>(design: &Design, rows: Rows<T>, cuts: &Nested) -> Vec<Fourfold> {
+    let mut tables = vec![Fourfold::default(); cuts.all_groups() * rows.columns()];
     let [mut all, mut stratum, mut unit, mut squares] =
-        std::array::from_fn(|_| Sums::new(groups, rows.columns()));
-    let add = |sums: &mut Sums, row: u32, weight: f64| {
-        sums.add(labels[row as usize].into(), rows.row(row as usize), weight);
-    };
+        std::array::from_fn(|_| Sums::new(cuts, rows.columns()));
     let weight = |row: u32| design.weights[row as usize];
-
     for units in &design.strata {
         let (scale, centering) = design.scales(units.len());
         for members in units.clone().map(|unit| design.members(unit)) {
-            members.iter().for_each(|&row| add(&mut stratum, row, weight(row)));
             match *members {
                 [] => {}
-                [row] => add(&mut squares, row, scale * weight(row).powi(2)),
+                [row] => {
+                    stratum.add(rows, row, weight(row));
+                    squares.add(rows, row, scale * weight(row).powi(2));
+                }
                 _ => {
-                    members.iter().for_each(|&row| add(&mut unit, row, weight(row)));
+                    members.iter().for_each(|&row| unit.add(rows, row, weight(row)));
+                    add(&mut stratum.cells, &unit.cells);
                     unit.drain(&mut tables, |table, cells| table.add_products(cells, scale));
                 }
             }
         }
-        all.include(&stratum);
+        add(&mut all.cells, &stratum.cells);
         stratum.drain(&mut tables, |table, cells| table.add_products(cells, centering));
     }
     squares.drain(&mut tables, |table, cells| {
@@ -93,45 +88,48 @@ pub fn cross_tabulate<T: Number>(
 
 /// For each group and column, the weight with the trait and the weight without it. Cells are only
 /// ever added up, never found by subtraction, so that an empty one is exactly zero.
-struct Sums {
+struct Sums<'a> {
+    cuts: &'a Nested<'a>,
     columns: usize,
-    cells: Vec<[f64; 2]>,
+    cells: Vec<f64>,
 }
 
-impl Sums {
-    fn new(groups: usize, columns: usize) -> Self {
-        Self { columns, cells: vec![[0.0; 2]; groups * columns] }
+impl<'a> Sums<'a> {
+    fn new(cuts: &'a Nested, columns: usize) -> Self {
+        Self { cuts, columns, cells: vec![0.0; cuts.groups * columns * 2] }
     }
 
-    fn add<T: Number>(&mut self, group: usize, row: &[T], weight: f64) {
-        let Some(cells) = self.cells.get_mut(group * self.columns..) else { return };
-        for (cell, &value) in cells.iter_mut().zip(row) {
+    fn add<T: Number>(&mut self, rows: Rows<T>, row: u32, weight: f64) {
+        let first = usize::from(self.cuts.labels[row as usize]) * self.columns;
+        let Some(cells) = self.cells.as_chunks_mut().0.get_mut(first..) else { return };
+        for (cell, &value) in cells.iter_mut().zip(rows.row(row as usize)) {
             let present = weight * value.into();
-            *cell = [cell[0] + present, cell[1] + (weight - present)];
+            *cell = plus(*cell, [present, weight - present]);
         }
-    }
-
-    fn include(&mut self, other: &Self) {
-        self.cells.iter_mut().zip(&other.cells).for_each(|(sum, &more)| *sum = plus(*sum, more));
     }
 
     /// Shows each table its four cells, and starts again from zero.
     fn drain(&mut self, tables: &mut [Fourfold], visit: impl Fn(&mut Fourfold, [f64; 4])) {
-        let mut later = vec![[0.0; 2]; self.cells.len()];
-        for at in (self.columns..self.cells.len()).rev() {
-            later[at - self.columns] = plus(later[at], self.cells[at]);
+        let mut tables = tables.iter_mut();
+        for cells in self.cuts.merged(&self.cells, 2 * self.columns) {
+            let cells = cells.as_chunks().0;
+            let mut later = vec![[0.0; 2]; cells.len()];
+            for at in (self.columns..cells.len()).rev() {
+                later[at - self.columns] = plus(later[at], cells[at]);
+            }
+            let mut earlier = vec![[0.0; 2]; self.columns];
+            for (at, (&own, table)) in cells.iter().zip(&mut tables).enumerate() {
+                let before = &mut earlier[at % self.columns];
+                let rest = plus(*before, later[at]);
+                visit(table, [own[0], own[1], rest[0], rest[1]]);
+                *before = plus(*before, own);
+            }
         }
-        let mut earlier = vec![[0.0; 2]; self.columns];
-        for (at, table) in tables.iter_mut().enumerate() {
-            let (own, before) = (self.cells[at], &mut earlier[at % self.columns]);
-            let rest = plus(*before, later[at]);
-            visit(table, [own[0], own[1], rest[0], rest[1]]);
-            *before = plus(*before, own);
-        }
-        self.cells.fill([0.0; 2]);
+        self.cells.fill(0.0);
     }
 }
 
+#[inline]
 fn plus(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
     [a[0] + b[0], a[1] + b[1]]
 }

@@ -58,11 +58,18 @@ impl Population {
     pub(super) fn draw<T: Value>(&self, observed: Rows<T>, random: &mut Random) -> Vec<T> {
         let (columns, traits) = (observed.columns(), self.margins.len());
         let mut table = vec![T::of(0.0); observed.count() * columns];
-        let mut noise = vec![0.0; traits];
+        // By columns, the traits' sums do not wait on each other.
+        let loadings: Vec<Vec<f64>> = (0..traits)
+            .map(|at| (at..traits).map(|to| self.factor[to * traits + at]).collect())
+            .collect();
+        let (mut noise, mut levels) = (vec![0.0; traits], vec![0.0; traits]);
         for row in table.chunks_exact_mut(columns) {
             noise.fill_with(|| random.normal());
-            for (at, margin) in self.margins.iter().enumerate() {
-                let level = dot(&self.factor[at * traits..][..=at], &noise);
+            levels.fill(0.0);
+            for (at, (loadings, noise)) in loadings.iter().zip(&noise).enumerate() {
+                levels[at..].iter_mut().zip(loadings).for_each(|(level, by)| *level += by * noise);
+            }
+            for (margin, &level) in self.margins.iter().zip(&levels) {
                 let step = margin.thresholds.partition_point(|&threshold| threshold < level);
                 row[margin.column] = T::of(margin.values[step]);
             }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::comparison::{Overlap, explained};
 use super::design::resample_rows;
-use super::{Algorithm, Design, Label, Population, Recluster, cross_tabulate};
+use super::{Algorithm, Design, Label, Nested, Population, Recluster, cross_tabulate};
 use crate::distance::{Number, Rows};
 use crate::random::Random;
 use crate::runtime::Context;
@@ -31,12 +31,14 @@ pub trait Value: Number {
 }
 
 impl Value for f64 {
+    #[inline]
     fn of(value: f64) -> Self {
         value
     }
 }
 
 impl Value for u8 {
+    #[inline]
     fn of(value: f64) -> Self {
         value as u8
     }
@@ -231,21 +233,35 @@ impl<T: Value> Resampling<'_, T> {
             replicate.agreement = vec![f64::NAN; labels.len()];
             replicate.jaccard = vec![f64::NAN; self.recluster.cuts.iter().map(|k| k + 1).sum()];
         }
-        replicate.explained = match fit.times {
-            None => explained(rows, self.column_weights, self.weights, &labels),
-            Some(_) => vec![f64::NAN; labels.len()],
-        };
-        self.count(rows, &fit, tally, &mut replicate);
+        for cuts in &Nested::of(&labels, self.recluster.cuts) {
+            if fit.times.is_none() {
+                replicate.explained.extend(explained(
+                    rows,
+                    self.column_weights,
+                    self.weights,
+                    cuts,
+                ));
+            }
+            self.count(rows, &fit, cuts, tally, &mut replicate);
+        }
+        replicate.explained.resize(labels.len(), f64::NAN);
         Ok(replicate)
     }
 
     fn shuffled(&self, blocks: &[Vec<usize>], random: &mut Random) -> Vec<T> {
         let columns = self.rows.columns();
         let mut table: Vec<T> = self.rows.iter().flatten().copied().collect();
+        // One column at a time stays in the cache, as the whole table would not.
+        let (mut partners, mut column) = (Vec::new(), Vec::new());
         for block in blocks {
-            for row in (1..self.rows.count()).rev() {
-                let other = random.below(row + 1);
-                block.iter().for_each(|at| table.swap(row * columns + at, other * columns + at));
+            partners.clear();
+            partners.extend((1..self.rows.count()).rev().map(|row| random.below(row + 1) as u32));
+            for &at in block {
+                column.clear();
+                column.extend(table[at..].iter().step_by(columns).copied());
+                let swaps = (1..column.len()).rev().zip(&partners);
+                swaps.for_each(|(row, &other)| column.swap(row, other as usize));
+                table[at..].iter_mut().step_by(columns).zip(&column).for_each(|(to, &it)| *to = it);
             }
         }
         table
@@ -280,8 +296,13 @@ impl<T: Value> Resampling<'_, T> {
 
         let width = self.sources.iter().map(|source| source.1 + 1).max().unwrap_or(1);
         let mut table = vec![T::of(0.0); chosen.len() * width];
+        let are_copies = self.sources.iter().zip(0..).all(|(it, at)| (it.1, it.2) == (at, 1.0));
         for (clustered, &row) in table.chunks_exact_mut(width).zip(&chosen) {
             let row = rows.row(row as usize);
+            if are_copies {
+                clustered.iter_mut().zip(self.sources).for_each(|(to, from)| *to = row[from.0]);
+                continue;
+            }
             for &(from, to, multiplier) in self.sources {
                 clustered[to] = T::of(clustered[to].into() + multiplier * row[from].into());
             }
@@ -311,31 +332,29 @@ impl<T: Value> Resampling<'_, T> {
         }
     }
 
-    fn count(&self, rows: Rows<T>, fit: &Fit, tally: Tally, replicate: &mut Replicate) {
+    fn count(&self, rows: Rows<T>, fit: &Fit, cuts: &Nested, tally: Tally, into: &mut Replicate) {
+        let mut sizes = vec![0.0; cuts.groups];
+        cuts.labels.iter().for_each(|&label| sizes[usize::from(label)] += 1.0);
+        into.sizes.extend(cuts.merged(&sizes, 1).flatten());
+        if tally == Tally::Nothing {
+            return;
+        }
         let survey_weights = self.design.as_ref().map(|design| design.weights);
         let weights = scaled(survey_weights, &fit.rows, fit.times.as_deref());
         let width = rows.columns() + 1;
-        for (labels, k) in fit.labels.iter().zip(self.recluster.cuts) {
-            let mut sizes = vec![0.0; k + 1];
-            labels.iter().for_each(|&label| sizes[usize::from(label)] += 1.0);
-            replicate.sizes.extend(sizes);
-            if tally == Tally::Nothing {
-                continue;
+        let mut totals = vec![0.0; cuts.groups * width];
+        for (at, (&row, &label)) in fit.rows.iter().zip(cuts.labels).enumerate() {
+            let weight = weights.as_ref().map_or(1.0, |weights| weights[at]);
+            let sums = &mut totals[usize::from(label) * width..][..width];
+            sums[width - 1] += weight;
+            for (sum, &value) in sums.iter_mut().zip(rows.row(row as usize)) {
+                *sum += weight * value.into();
             }
-            let mut totals = vec![0.0; (k + 1) * width];
-            for (at, (&row, &label)) in fit.rows.iter().zip(labels).enumerate() {
-                let weight = weights.as_ref().map_or(1.0, |weights| weights[at]);
-                let sums = &mut totals[usize::from(label) * width..][..width];
-                sums[width - 1] += weight;
-                for (sum, &value) in sums.iter_mut().zip(rows.row(row as usize)) {
-                    *sum += weight * value.into();
-                }
-            }
-            replicate.totals.extend(totals);
-            if let (Tally::Tests, Some(design), None) = (tally, &self.design, &fit.times) {
-                let tables = cross_tabulate(design, rows, labels, k + 1);
-                replicate.statistics.extend(tables.iter().map(|table| table.rao_scott()));
-            }
+        }
+        into.totals.extend(cuts.merged(&totals, width).flatten());
+        if let (Tally::Tests, Some(design), None) = (tally, &self.design, &fit.times) {
+            let tables = cross_tabulate(design, rows, cuts);
+            into.statistics.extend(tables.iter().map(|table| table.rao_scott()));
         }
     }
 }
