@@ -109,18 +109,24 @@ def _on_a_sample(
 
 
 def run_checks(
-    resampling: Resampling, count: int, executor: Executor | None = None, *, shuffle: bool = True
+    resampling: Resampling,
+    count: int,
+    executor: Executor | None = None,
+    *,
+    shuffle: bool = True,
+    stability: bool = True,
 ) -> Checks:
     """`count` replicates of each null and of the bootstrap, and a fifth as many other seeds."""
     checks = Checks(resampling, count, resampling.run("observed", stage="Profiling"))
     if not count:
         return checks
     run = partial(resampling.run, executor=executor)
-    checks = replace(
-        checks,
-        resampled=run("resample", count, stage="Resampling"),
-        reseeded=run("reseed", -(-count // _REPLICATES_PER_SEED), stage="Reseeding"),
-    )
+    if stability:
+        checks = replace(
+            checks,
+            resampled=run("resample", count, stage="Resampling"),
+            reseeded=run("reseed", -(-count // _REPLICATES_PER_SEED), stage="Reseeding"),
+        )
     if resampling.distances is not None:
         notify("The nulls need complete rows to draw from, so only stability was checked.")
         return checks

@@ -262,7 +262,7 @@ def _test(source: Features, method: Method, k: int, seed: int) -> float | None:
         # The population's moments would overflow, and no clustering depends on the unit.
         table = table.with_values(table.values.astype(np.float64) / largest)
     resampling = resampling_of(method.fit(table, k), k, seed=seed)[0]
-    checks = run_checks(resampling, TEST_REPLICATES, shuffle=False)
+    checks = run_checks(resampling, TEST_REPLICATES, shuffle=False, stability=False)
     p: float | None = structure_table(checks)["continuum_p"].item()
     return p
 
