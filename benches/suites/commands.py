@@ -1,4 +1,4 @@
-"""Each command, from the start of Python to its last file, on small, usual and large inputs.
+"""Each command, from the start of Python to its last file, at a usual size and ten times that.
 
 The inputs are simulated, and every option that is not named is at its default. If
 COHORTREE_BASELINE names a folder in which another version is installed, that version is the peer
@@ -6,6 +6,7 @@ of the cases that have a goal. The goals are against the release at commit fe24a
 """
 
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -47,6 +48,12 @@ def write_survey(folder, people):
     surveys.write(folder, people)
 
 
+def write_transport(folder, people):
+    import surveys
+
+    surveys.write_transport(folder / "in.xpt", people)
+
+
 def write_counties(folder, count):
     import rates
 
@@ -69,13 +76,16 @@ def written(write, size):
 
 
 def run(arguments, folder, cpu=False, **environment):
-    command = [sys.executable, "-m", "cohortree", *arguments.split(), "--quiet"]
+    """`folder` is where the command runs, as `written` gives it."""
+    command = [sys.executable, "-m", "cohortree", *shlex.split(arguments), "--quiet"]
+    # An installed package has its bytecode, so the first run may store it.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
     with TemporaryDirectory() as out:
         start = time.perf_counter()
         with subprocess.Popen(
-            [*command, "--out", out],
+            [*command, "--out", Path(out, "results")],
             cwd=folder.name,
-            env=os.environ | environment,
+            env=environment,
             stderr=subprocess.PIPE,
         ) as process:
             errors = process.stderr.read()
@@ -86,14 +96,23 @@ def run(arguments, folder, cpu=False, **environment):
     return Elsewhere(None, seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 
 
+def baseline(call, name="the baseline"):
+    return {name: partial(call, PYTHONPATH=BASELINE)} if BASELINE else {}
+
+
+def both_succeed(*_):
+    """Reports differ between versions, and `run` raises if either fails."""
+    return True
+
+
 def with_goal(name, arguments, write, size, goal, cpu=True):
     call = partial(run, arguments, cpu=cpu)
     return Case(
         f"{name}{', CPU time' if cpu else ''}",
         partial(written, write, size),
         call,
-        {"the baseline": partial(call, PYTHONPATH=BASELINE)} if BASELINE else {},
-        agree=lambda *_: True,  # Reports differ between versions. Both must succeed.
+        baseline(call),
+        agree=both_succeed,
         goal=goal,
     )
 
@@ -115,24 +134,34 @@ GOALS = [
         40_000,
         10,
     ),
-    with_goal("`study` on 400,000 people", "study study.toml", write_survey, 400_000, 4),
+    with_goal(
+        "`study` on 400,000 people with a design", "study study.toml", write_survey, 400_000, 4
+    ),
 ]
 
 COMMANDS = [
-    ("study", "study study.toml", write_survey, "people", (500, 5_000, 50_000, 1_000_000)),
-    ("cluster --k 4", "cluster in.csv --k 4", write_blobs, "rows", (50, 5_000, 50_000)),
-    ("cluster --k auto", "cluster in.csv --k auto", write_blobs, "rows", (50, 5_000, 50_000)),
+    ("study", "study study.toml", write_survey, "people", (5_000, 50_000, 1_000_000)),
+    (
+        "study --method classes",
+        "study study.toml --method classes",
+        write_survey,
+        "people",
+        (5_000, 50_000),
+    ),
+    # The goal at the larger size is to stay under 1 GB.
+    ("init", "init in.xpt", write_transport, "rows of 350 columns", (40_000, 400_000)),
+    ("cluster --k auto", "cluster in.csv --k auto", write_blobs, "rows", (5_000, 50_000)),
     (
         "cluster --method kmeans",
         "cluster in.csv --k 4 --method kmeans",
         write_blobs,
         "rows",
-        (50, 50_000, 500_000),
+        (50_000, 500_000),
     ),
-    ("assign", "assign model.json in.csv", write_blobs_and_model, "rows", (50, 50_000, 500_000)),
-    ("distances", "distances in.csv", write_blobs, "rows", (30, 300, 3_000)),
-    ("trends", TRENDS, write_counties, "counties", (1, 50, 500, 3_000)),
-    ("trends --group", f"{TRENDS} --group age", write_ages, "counties", (1, 5, 50)),
+    ("assign", "assign model.json in.csv", write_blobs_and_model, "rows", (50_000, 500_000)),
+    ("distances", "distances in.csv", write_blobs, "rows", (300, 3_000)),
+    ("trends", TRENDS, write_counties, "counties", (50, 500)),
+    ("trends --group", f"{TRENDS} --group age", write_ages, "counties", (5, 50)),
 ]
 
 CASES = GOALS + [
