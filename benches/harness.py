@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 
 OURS = "cohortree"
+ENOUGH = 500
+"""No call has more warm runs."""
 SLOW = 20
 """Seconds. A call has at least two warm runs, unless the second would start after this long."""
 
@@ -97,6 +99,8 @@ def _measure_here(
     digest, spent = case.digest(result), seconds
     del result
     while not times or sum(times) < budget or (len(times) < 2 and spent < SLOW):
+        if len(times) == ENOUGH:
+            break
         times.append(_timed(call, data)[1])
         spent += times[-1]
     return Timing(min(times), memory, digest, case.describe(data) if case.describe else "")

@@ -1,4 +1,4 @@
-"""Exact trees of tables that the peers would take hours over, or could not hold."""
+"""Exact trees of tables that the peers would take minutes or hours over, or could not hold."""
 
 from dataclasses import replace
 
@@ -9,9 +9,9 @@ CASES = [
     replace(rows(method, "blobs", data.blobs, count, columns, metric=metric), peers={})
     for method, metric, count, columns in [
         ("ward", "euclidean", 1_000_000, 2),
-        ("ward", "euclidean", 500_000, 10),
+        ("ward", "euclidean", 200_000, 10),
         ("single", "euclidean", 1_000_000, 2),
-        ("average", "euclidean", 100_000, 10),
-        ("average", "cosine", 100_000, 128),
+        ("average", "euclidean", 50_000, 10),
+        ("average", "cosine", 50_000, 128),
     ]
 ]

@@ -41,8 +41,8 @@ def daisy_then_fastcluster(table):
 
 def tree_case(method, call):
     return Case(
-        f"{method}, 4,000 x 19, blobs",
-        partial(data.blobs, 4_000, 19),
+        f"{method}, 2,000 x 19, blobs",
+        partial(data.blobs, 2_000, 19),
         partial(linkage, method=method),
         {f"R {call.split('(')[0]}": partial(in_r, f"{call}$height")},
         lambda result: np.sort(getattr(result, "heights", result)),
@@ -54,8 +54,8 @@ CASES = [
     tree_case("flexible", 'agnes(x, method = "flexible", par.method = 0.625)'),
     tree_case("diana", "diana(x)"),
     Case(
-        "average, gower, 8,000 x 10, mixed",
-        partial(data.mixed, 8_000),
+        "average, gower, 5,000 x 10, mixed",
+        partial(data.mixed, 5_000),
         partial(linkage, method="average", metric="gower"),
         {"R daisy, then fastcluster": daisy_then_fastcluster},
         heights,

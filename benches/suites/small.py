@@ -23,16 +23,14 @@ def from_frame(count):
 
 CASES = [
     replace(entry, allowance=2e-4)
-    for count in (50, 150, 500)
+    for count in (50, 500)
     for entry in (
         *(rows(method, "blobs", data.blobs, count, 10) for method in METHODS),
         from_frame(count),
         *(precomputed(method, count) for method in METHODS),
         case("euclidean", data.blobs, count, 10, None),
         partition.same_steps(data.blobs, count, 4, 3),
-        partition.search(data.blobs, count, 4, 3, seeds=[0]),
-        partition.division(data.blobs, count, 4, 3),
-        partition.medoids(data.blobs, count, 4, 3, seeds=[0]),
+        partition.medoids(data.blobs, count, 4, 3, None, seeds=[0]),
         partition.silhouettes(count, 4, 3),
     )
 ]

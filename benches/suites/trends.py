@@ -110,8 +110,8 @@ CASES = [
         partial(joinpoint, select="permutation"),
     ),
     Case(
-        "clustering 300 counties",
-        partial(rates.age_groups, 300),
+        "clustering 100 counties",
+        partial(rates.age_groups, 100),
         partial(cluster_trends, **OPTIONS),
     ),
 ]
