@@ -246,9 +246,10 @@ def _worth_of_a_case(measures: Measures) -> Floats:
     rows, rate, cases = measures.rows, measures.rate, measures.cases
     worth = np.full(len(rows.x), np.nan)
     if rate is not None and cases is not None:
+        offsets = rows.offsets()
         for cohort in np.unique(rows.cohort[cases == 0]):
-            own = rows.cohort == cohort
-            if (known := own & (cases > 0) & (rate > 0)).any():
+            own = np.arange(*offsets[cohort : cohort + 2])
+            if len(known := own[(cases[own] > 0) & (rate[own] > 0)]):
                 worth[own] = np.interp(rows.x[own], rows.x[known], rate[known] / cases[known])
     return worth
 
