@@ -169,7 +169,7 @@ def pairs(table: DataTable) -> Square | None:
     names = tuple(sorted(items.cast(pl.String), key=lambda name: (len(name), name)))
     places = ends.cast(pl.String).cast(pl.Enum(names)).to_physical()
     down, across = places.to_numpy().astype(np.intp).reshape(2, rows)
-    if len(np.unique(down * size + across)) < 0.9 * rows:
+    if pl.Series(down * size + across).n_unique() < 0.9 * rows:
         return None
     column = (named or numbers)[0]
     _core.check_memory(16 * size**2, f"a square matrix of {size:,} rows")

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import filterfalse, pairwise, zip_longest
 from statistics import median_high
 
 from cohortree.base import InputError, option
@@ -15,6 +15,7 @@ from cohortree.io.text import Cells, Records
 from cohortree.io.values import MISSING
 
 _HEAD_ROWS = 100
+_is_missing = frozenset(MISSING).__contains__
 _YEARS = range(1800, 2200)
 _UNIT = (
     r"(?:[kcdmµμunp]?(?:g|m|l|mol|s|iu|u|eq)|fl|mm ?hg|k?pa|k?cal|[km]?j|bpm|ppm|lbs?|oz|in|ft"
@@ -191,12 +192,8 @@ def _has_row_names(header: Cells, body: list[Cells]) -> bool:
 
 def _numeric(rows: list[Cells]) -> set[int]:
     """The positions of the columns that hold mostly numbers."""
-    balance: Counter[int] = Counter()
-    for row in rows:
-        for position, cell in enumerate(row):
-            if cell not in MISSING:
-                balance[position] += 1 if is_number(cell) else -1
-    return {position for position, lead in balance.items() if lead > 0}
+    columns = ([*filterfalse(_is_missing, cells)] for cells in zip_longest(*rows, fillvalue=""))
+    return {at for at, cells in enumerate(columns) if 2 * _numbers(cells) > len(cells)}
 
 
 def _filled(row: Cells) -> int:

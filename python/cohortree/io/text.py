@@ -93,14 +93,14 @@ class Records:
         try:
             row = next(self._parser(self._lines()), [])
             # A stray quote would swallow the lines after it, so these must be well formed.
-            if any("\n" in cell for cell in row):
+            if "\n" in "".join(row):
                 self._stream.seek(offset)
                 next(self._parser(self._lines(), strict=True))
         except csv.Error as error:
             raise InputError(
                 f"A quote on {self.place(offset)} of {self.source.path} is not closed."
             ) from error
-        return [cell.strip() for cell in row], self._stream.tell()
+        return list(map(str.strip, row)), self._stream.tell()
 
     def line_at(self, offset: int) -> Cells:
         """The cells of one line, taken alone: for a look at a place that may be inside a row."""

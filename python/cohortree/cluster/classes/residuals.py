@@ -21,6 +21,8 @@ _SCHEMA = {
 }
 
 Pair = tuple[int, int]
+Choices = tuple[Floats, Floats]
+"""By class, the chance and the residuals of each of a column's answers."""
 
 
 def residuals(model: Information, names: tuple[str, ...], is_sound: bool) -> pl.DataFrame:
@@ -113,10 +115,10 @@ def _score_tests(
     variance = variance_of_totals(
         sample, lambda some: products(some) - model.scores(some) @ slopes.T, width
     )
-    found, end = {}, 0
+    found, end, choices = {}, 0, {at: _answers(layout, table, at) for at in terms}
     for a, b in pairs:
         own = slice(end, end := end + len(terms[a]) * len(terms[b]))
-        sizes, axes = np.linalg.eigh(variance[own, own] + _unseen(model, a, b))
+        sizes, axes = np.linalg.eigh(variance[own, own] + _unseen(model, choices[a], choices[b]))
         kept = sizes > 1e-7 * seen[own].max()
         if 0 < (df := int(kept.sum())) <= sample.df:
             statistic = float(((totals[own] @ axes[:, kept]) ** 2 / sizes[kept]).sum())
@@ -130,27 +132,27 @@ def _score_tests(
     return found
 
 
-def _unseen(model: Information, a: int, b: int) -> Floats:
+def _unseen(model: Information, first: Choices, second: Choices) -> Floats:
     """The variance that one more person in each cell of each class would add to a pair's scores,
     or as much of a person as is expected there.
 
     Two answers that are rare in a class, and happen not to meet, would otherwise seem to have no
     variance, and so to be surely related. Among many people this comes to nothing.
     """
-    sample, variance = model.sample, np.zeros(())
+    sample, (p, x), (q, y) = model.sample, first, second
     weight = sample.squares.sum() / sample.size
-    for row in model.table:
-        (p, x), (q, y) = (_answers(model.layout, row, at) for at in (a, b))
-        people = np.minimum(row[0] * sample.size * np.outer(p, q), weight).ravel()
-        scores = np.kron(x, y)
-        variance = variance + weight * scores.T * people @ scores
+    expected = np.einsum("c,ci,cj->cij", model.table[:, 0] * sample.size, p, q)
+    people = weight * np.minimum(expected, weight).ravel()
+    scores = np.einsum("cis,cjt->cijst", x, y).reshape(len(people), -1)
+    variance: Floats = scores.T * people @ scores
     return variance
 
 
-def _answers(layout: Layout, row: Floats, column: int) -> tuple[Floats, Floats]:
-    """The chance and the residuals of each answer in a class. A number is one SD up or down."""
+def _answers(layout: Layout, table: Floats, column: int) -> Choices:
+    """A number is one SD up or down."""
     if column in layout.items:
-        chances = row[layout.items[column]]
-        return chances, (np.eye(len(chances)) - chances)[:, 1:]
+        chances = table[:, layout.items[column]]
+        return chances, (np.eye(chances.shape[1]) - chances[:, np.newaxis])[..., 1:]
     at = layout.numbers.index(column)
-    return np.full(2, 0.5), np.array([[-1], [1]]) * np.sqrt(layout.matrix(row)[at, at])
+    spreads = np.sqrt([layout.matrix(row)[at, at] for row in table])
+    return np.full((len(table), 2), 0.5), np.multiply.outer(spreads, [[-1], [1]])
