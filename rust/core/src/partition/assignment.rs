@@ -4,15 +4,17 @@
 //! centers, it then meets only those near its own (Phillips 2002). The [`Filter`] settles nearly all
 //! of these, and double precision the rest. No shortcut changes a result.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::{Simd, dispatch};
 
-use super::filter::{Filter, PANEL, Panel, TILE};
+use super::coarse::TILE;
+use super::filter::{Filter, LEAST_ERROR, PANEL, Panel};
 use super::points::{Centers, Points};
 use super::sums::Sums;
 use crate::Result;
-use crate::runtime::Context;
+use crate::runtime::{Context, prefetch_all};
 
 const UNASSIGNED: u32 = u32::MAX;
 
@@ -42,11 +44,23 @@ impl Place {
     }
 }
 
+/// A point that moves or might, which waits while its row is fetched.
+struct Pending {
+    point: usize,
+    own: u32,
+    /// Where the centers that could win it are in [`Worker::contenders`]. None if it is clear.
+    contenders: Range<usize>,
+    /// No other center than these is nearer.
+    outside: f32,
+}
+
 /// What one thread needs, and what it has found.
 struct Worker {
     panel: Panel,
     doubtful: Vec<u32>,
     sorted: Vec<u32>,
+    pending: Vec<Pending>,
+    contenders: Vec<u32>,
     changes: Sums,
     /// The points that moved, or that should.
     movers: usize,
@@ -72,20 +86,20 @@ pub struct Assignment<'a> {
 
 impl<'a> Assignment<'a> {
     /// No point has a cluster until [`Self::reassign`] is called.
-    pub fn new(points: Points<'a>, centers: &Centers) -> Self {
+    pub fn new(context: &Context, points: Points<'a>, centers: &Centers) -> Result<Self> {
         let k = centers.count();
-        Self {
+        Ok(Self {
             points,
             places: vec![Place::unbounded(UNASSIGNED); points.count],
             sums: Sums::new(points, k),
             centers: centers.clone(),
-            filter: Filter::new(points, centers),
+            filter: Filter::new(context, points, centers)?,
             drifts: vec![[0.0; 2]; k],
             everyone: (0..k.next_multiple_of(TILE)).map(|center| center.min(k) as u32).collect(),
             neighbors: Vec::new(),
             workers: Mutex::default(),
             is_fresh: true,
-        }
+        })
     }
 
     pub fn labels(&self) -> Vec<u32> {
@@ -165,9 +179,11 @@ impl<'a> Assignment<'a> {
         let done = context.try_chunks(&mut places, grain, |start, places| {
             let idle = workers().pop();
             let mut worker = idle.unwrap_or_else(|| Worker {
-                panel: Panel::new(self.points.dims),
+                panel: self.filter.panel(),
                 doubtful: Vec::new(),
                 sorted: Vec::new(),
+                pending: Vec::new(),
+                contenders: Vec::new(),
                 changes: Sums::new(self.points, k),
                 movers: 0,
                 restless: Vec::new(),
@@ -184,14 +200,14 @@ impl<'a> Assignment<'a> {
 
     /// Takes up new centers.
     fn follow(&mut self, context: &Context, centers: &Centers) -> Result<()> {
-        let (k, factor) = (centers.count(), self.filter.factor);
+        let (k, factor) = (centers.count(), self.filter.factor());
         let mut farthest = [0.0; 2];
         for (center, drift) in self.drifts.iter_mut().enumerate() {
             drift[0] = (centers.square(center, &self.centers, center).sqrt() * factor) as f32 * UP;
             farthest = [drift[0].max(farthest[0]), drift[0].min(farthest[0]).max(farthest[1])];
-            self.filter.set(center, centers.get(center));
             self.centers.get_mut(center).copy_from_slice(centers.get(center));
         }
+        self.filter.set_centers(context, centers);
         for drift in &mut self.drifts {
             drift[1] = farthest[usize::from(drift[0] == farthest[0])];
         }
@@ -290,7 +306,7 @@ impl<'a> Assignment<'a> {
                 beyond = lengths.get(near).copied().unwrap_or(beyond);
             }
             rest = &rest[chosen.len()..];
-            self.filter.load(simd, self.points, chosen, &mut worker.panel);
+            self.filter.load(simd, chosen, &mut worker.panel);
             // The next panel's points are fetched a few at a time, while this one is scanned.
             let each = PANEL.div_ceil(candidates.len() / TILE);
             let mut coming = rest[..rest.len().min(PANEL)].chunks(each);
@@ -299,7 +315,7 @@ impl<'a> Assignment<'a> {
                     .next()
                     .unwrap_or_default()
                     .iter()
-                    .for_each(|&point| self.points.prefetch(point as usize))
+                    .for_each(|&point| self.filter.prefetch(point))
             };
             self.filter.scan(
                 simd,
@@ -308,62 +324,65 @@ impl<'a> Assignment<'a> {
                 chosen.len(),
                 &mut worker.panel,
             );
+            self.settle(context, start, places, worker);
             for (lane, &point) in chosen.iter().enumerate() {
                 let (point, panel) = (point as usize, &worker.panel);
                 let place = &mut places[point - start];
-                let mut lower = panel.lower[lane];
-                if beyond < f32::INFINITY {
-                    lower = lower.min((beyond - place.upper) * DOWN);
+                let (own, cluster, upper) = (place.cluster, panel.nearest[lane], panel.upper[lane]);
+                let outside =
+                    if beyond < f32::INFINITY { (beyond - place.upper) * DOWN } else { beyond };
+                *place = Place { cluster, upper, lower: panel.lower[lane].min(outside) };
+                if pass.lightest.is_some() {
+                    if cluster != own {
+                        *place = Place::unbounded(own);
+                    }
+                    if !self.is_settled(pass, point, *place)
+                        && self.better_cluster(simd, &self.centers, point, own).is_some()
+                    {
+                        worker.restless.push(point as u32);
+                    }
+                    continue;
                 }
-                let found = Place { cluster: panel.nearest[lane], upper: panel.upper[lane], lower };
-                *place = self.decide(simd, pass, point, (place.cluster, candidates), found, worker);
+                let is_clear = place.upper < place.lower;
+                if cluster != own || !is_clear {
+                    let first = worker.contenders.len();
+                    if !is_clear {
+                        panel.contenders(lane, candidates, &mut worker.contenders);
+                    }
+                    let (contenders, outside) =
+                        (first..worker.contenders.len(), outside.min(upper));
+                    worker.pending.push(Pending { point, own, contenders, outside });
+                    prefetch_all(self.points.get(point));
+                }
             }
         }
+        self.settle(context, start, places, worker);
         worker.doubtful = doubtful;
         Ok(())
     }
 
-    /// The point's new place, given its own cluster, those that could win it, and what the filter
-    /// found among them.
-    #[inline(always)]
-    fn decide<S: Simd>(
-        &self,
-        simd: S,
-        pass: Pass,
-        point: usize,
-        (own, candidates): (u32, &[u32]),
-        mut found: Place,
-        worker: &mut Worker,
-    ) -> Place {
-        if pass.lightest.is_some() {
-            if found.cluster != own {
-                found = Place::unbounded(own);
+    /// Decides on the pending points in double precision, and moves those that change cluster.
+    fn settle(&self, context: &Context, start: usize, places: &mut [Place], worker: &mut Worker) {
+        let (points, centers) = (self.points, &self.centers);
+        dispatch!(context.level(), simd => for Pending { point, own, contenders, outside } in worker.pending.drain(..) {
+            let place = &mut places[point - start];
+            if !contenders.is_empty() {
+                let (mut least, mut second) = ((f64::INFINITY, 0), f64::INFINITY);
+                for &center in &worker.contenders[contenders] {
+                    let square = points.square(simd, point, centers.vectors(center as usize));
+                    second = second.min(square.max(least.0));
+                    least = if (square, center) < least { (square, center) } else { least };
+                }
+                let [upper, lower] = [least.0, second].map(|square| (square.sqrt() * self.filter.factor()) as f32);
+                let error = LEAST_ERROR.sqrt();
+                *place = Place { cluster: least.1, upper: (upper + error) * UP, lower: (lower.min(outside) - error) * DOWN };
             }
-            if !self.is_settled(pass, point, found)
-                && self.better_cluster(simd, &self.centers, point, own).is_some()
-            {
-                worker.restless.push(point as u32);
+            if place.cluster != own {
+                worker.changes.transfer(simd, points, point, own, place.cluster);
+                worker.movers += 1;
             }
-            return found;
-        }
-        if !self.is_settled(pass, point, found) {
-            let mut least = (f64::INFINITY, 0);
-            for &center in
-                candidates.iter().filter(|&&center| (center as usize) < self.centers.count())
-            {
-                let offer = (
-                    self.points.square(simd, point, self.centers.vectors(center as usize)),
-                    center,
-                );
-                least = if offer < least { offer } else { least };
-            }
-            found = Place::unbounded(least.1);
-        }
-        if found.cluster != own {
-            worker.changes.transfer(simd, self.points, point, own, found.cluster);
-            worker.movers += 1;
-        }
-        found
+        });
+        worker.contenders.clear();
     }
 }
 

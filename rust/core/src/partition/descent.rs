@@ -65,7 +65,7 @@ pub fn descend(
     start: Centers,
     limits: Limits,
 ) -> Result<Optimum> {
-    let mut assignment = Assignment::new(points, &start);
+    let mut assignment = Assignment::new(context, points, &start)?;
     let mut end = alternate(context, points, &mut assignment, start, limits)?;
     if limits.single_moves && limits.tolerance == 0.0 && end.converged {
         while assignment.move_singly(context, &mut end.centers)? > 0 {

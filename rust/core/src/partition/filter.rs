@@ -1,37 +1,76 @@
-//! The nearest of many centers, in single precision and with bounds that hold despite it.
+//! The nearest of many centers, from rounded values and with bounds that hold despite it.
 //!
-//! Points are transposed in registers, one to a SIMD lane, straight from the table. A squared
-//! distance is `|x|² + |c|² - 2 x·c`. Its error is a small multiple of `|x|² + |c|²`, and so of
-//! `|x|²` plus the squared distance itself, which needs no knowledge of the center.
+//! The filter reads a copy of the table in [`coarse`] form, a quarter of its size, and transposes it
+//! in registers to one point for each SIMD lane. A squared distance is `|x|² + |c|² - 2 x·c`. Its
+//! error is a small multiple of `|x|² + |c|²`, and so of `|x|²` plus the squared distance itself,
+//! which needs no knowledge of the center.
 
-use fearless_simd::{Simd, f32x8, f64x8, prelude::*};
+use fearless_simd::{Simd, dispatch, f32x8, f64x8, prelude::*, u32x8};
 
+use super::coarse::{self, HALVES, TILE, slack, words_for};
 use super::points::{Centers, LANES, Points, normalizer};
+use crate::Result;
+use crate::runtime::{Context, Doubles, prefetch_all};
 
 /// How many points are measured at once.
 pub const PANEL: usize = 32;
 
-/// How many centers meet a panel at once.
-pub const TILE: usize = 4;
-
 /// The side of the square that is transposed. It fits AVX2's sixteen registers.
-const SIDE: usize = LANES;
+const SIDE: usize = 8;
 
-/// The centers in single precision, and the frame in which they are.
+/// Above every real center's sum, and below the blank's.
+const BELOW_BLANK: f32 = f32::MAX / 2.0;
+
+/// Added to a squared distance, this covers underflow.
+pub const LEAST_ERROR: f32 = 1e-30;
+
+/// The points and the centers in coarse form. Each is its squared length, and then its words.
 pub struct Filter {
+    frame: Frame,
+    stride: usize,
+    points: Doubles,
+    /// The last is a blank that pads a tile.
+    centers: Vec<u32>,
+    /// Each center's unit, times -2.
+    factors: Vec<f32>,
+}
+
+/// Where the filter measures from, and in what unit.
+struct Frame {
     dims: usize,
-    origin: Vec<[f64; SIDE]>,
-    /// Multiplies a length into the unit of the bounds.
-    pub factor: f64,
-    /// Each center times -2, and last a blank that pads a tile.
-    doubled: Vec<f32>,
-    squares: Vec<f32>,
+    origin: Vec<[f64; LANES]>,
+    factor: f64,
+}
+
+impl Frame {
+    /// Writes the coarse form of a place, which `vector` gives in parts that are padded with zeros.
+    #[inline(always)]
+    fn write<S: Simd>(
+        &self,
+        simd: S,
+        vector: impl Fn(usize) -> f64x8<S>,
+        scratch: &mut [[f32; LANES]],
+        row: &mut [u32],
+    ) -> f32 {
+        let mut squares = f32x8::splat(simd, 0.0);
+        for (at, (offsets, &origin)) in scratch.iter_mut().zip(&self.origin).enumerate() {
+            let (low, high) =
+                ((vector(at) - f64x8::load_array(simd, origin)) * self.factor).split();
+            let narrowed = low.narrow(high);
+            (*offsets, squares) = (narrowed.to_array(), narrowed.mul_add(narrowed, squares));
+        }
+        let square = squares.reduce_sum();
+        let unit = coarse::unit(square);
+        row[0] = square.to_bits();
+        coarse::round(&scratch.as_flattened()[..self.dims], unit, &mut row[1..]);
+        unit
+    }
 }
 
 /// Aligned, so that no vector lies across two cache lines.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Column([f32; PANEL]);
+struct Column([u32; PANEL]);
 
 /// A panel's points, a column at a time, and what was found for each.
 pub struct Panel {
@@ -41,20 +80,31 @@ pub struct Panel {
     pub upper: [f32; PANEL],
     /// No other of the candidates is nearer.
     pub lower: [f32; PANEL],
+    /// For each candidate, the bits of `|c|² - 2 x·c`.
+    sums: Vec<Column>,
+    /// A candidate whose sum is over this is farther than `upper`.
+    cutoffs: [f32; PANEL],
 }
 
 impl Panel {
-    pub fn new(dims: usize) -> Self {
-        let columns = vec![Column([0.0; PANEL]); dims.next_multiple_of(SIDE)];
-        Self { columns, nearest: [0; PANEL], upper: [0.0; PANEL], lower: [0.0; PANEL] }
+    /// The candidates that could be nearest to a point, or tie with the nearest.
+    #[inline(always)]
+    pub fn contenders(&self, lane: usize, candidates: &[u32], found: &mut Vec<u32>) {
+        let (mut count, cutoff) = (found.len(), self.cutoffs[lane]);
+        found.resize(count + candidates.len(), 0);
+        for (&center, sums) in candidates.iter().zip(&self.sums) {
+            found[count] = center;
+            count += usize::from(f32::from_bits(sums.0[lane]) <= cutoff);
+        }
+        found.truncate(count);
     }
 }
 
 impl Filter {
     /// Measures from the centers' median, which no outlier can drag away from the points.
-    pub fn new(points: Points, centers: &Centers) -> Self {
+    pub fn new(context: &Context, points: Points, centers: &Centers) -> Result<Self> {
         let (dims, count) = (points.dims, centers.count());
-        let mut origin = vec![[0.0; SIDE]; dims.div_ceil(SIDE)];
+        let mut origin = vec![[0.0; LANES]; dims.div_ceil(LANES)];
         let mut column = Vec::with_capacity(count);
         for (at, origin) in origin.as_flattened_mut()[..dims].iter_mut().enumerate() {
             column.clear();
@@ -64,41 +114,63 @@ impl Filter {
         let sizes = points.extent.sizes.as_flattened().iter();
         let places = (0..count).flat_map(|center| centers.get(center));
         let largest = sizes.chain(places).fold(0.0, |largest, size| size.abs().max(largest));
-        Self {
-            dims,
-            origin,
-            factor: normalizer(largest) * f64::from(1u32 << 30),
-            doubled: vec![0.0; (count + 1) * dims],
-            squares: vec![f32::MAX; count + 1],
-        }
+        let frame = Frame { dims, origin, factor: normalizer(largest) * f64::from(1u32 << 30) };
+
+        // The last point is read in whole vectors, like the others.
+        let (stride, grain) = (1 + words_for(dims), points.grain());
+        let mut copy =
+            Doubles::zeros(words_for(points.count * stride + SIDE), "A copy of the table")?;
+        let rows = &mut bytemuck::cast_slice_mut(&mut copy[..])[..points.count * stride];
+        context.for_chunks(rows, grain * stride, |start, rows| {
+            let mut scratch = vec![[0.0; LANES]; frame.origin.len()];
+            dispatch!(context.level(), simd => for (row, point) in rows.chunks_exact_mut(stride).zip(start / stride..) {
+                frame.write(simd, #[inline(always)] |at| points.vector(simd, point, at), &mut scratch, row);
+            });
+        })?;
+        let mut blank = vec![0; (count + 1) * stride];
+        blank[count * stride] = f32::MAX.to_bits();
+        Ok(Self { frame, stride, points: copy, centers: blank, factors: vec![0.0; count + 1] })
+    }
+
+    /// Multiplies a length into the unit of the bounds.
+    #[inline(always)]
+    pub fn factor(&self) -> f64 {
+        self.frame.factor
+    }
+
+    pub fn panel(&self) -> Panel {
+        let columns = vec![Column([0; PANEL]); self.stride.next_multiple_of(SIDE)];
+        let (sums, zeros) = (vec![Column([0; PANEL]); self.factors.len() + TILE], [0.0; PANEL]);
+        Panel { columns, nearest: [0; PANEL], upper: zeros, lower: zeros, sums, cutoffs: zeros }
+    }
+
+    pub fn set_centers(&mut self, context: &Context, centers: &Centers) {
+        let mut scratch = vec![[0.0; LANES]; self.frame.origin.len()];
+        let rows = self.centers.chunks_exact_mut(self.stride).zip(&mut self.factors);
+        dispatch!(context.level(), simd => for (center, (row, factor)) in (0..centers.count()).zip(rows) {
+            let vectors = centers.vectors(center);
+            *factor = -2.0 * self.frame.write(simd, #[inline(always)] |at| f64x8::load_array(simd, vectors[at]), &mut scratch, row);
+        });
     }
 
     #[inline(always)]
-    pub fn set(&mut self, index: usize, center: &[f64]) {
-        let (origin, mut square) = (self.origin.as_flattened(), 0.0);
-        for ((to, from), at) in self.doubled[index * self.dims..].iter_mut().zip(center).zip(origin)
-        {
-            let offset = (from - at) * self.factor;
-            *to = -2.0 * offset as f32;
-            square += offset * offset;
-        }
-        self.squares[index] = square as f32;
+    pub fn prefetch(&self, point: u32) {
+        let rows: &[u32] = bytemuck::cast_slice(&self.points[..]);
+        prefetch_all(&rows[point as usize * self.stride..][..self.stride]);
     }
 
     /// Fills the panel with up to [`PANEL`] points.
     #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S, points: Points, chosen: &[u32], panel: &mut Panel) {
-        let factor = f64x8::splat(simd, self.factor);
+    pub fn load<S: Simd>(&self, simd: S, chosen: &[u32], panel: &mut Panel) {
+        let rows: &[u32] = bytemuck::cast_slice(&self.points[..]);
         for (part, chosen) in chosen.chunks(SIDE).enumerate() {
-            let squares = panel.columns.as_chunks_mut::<SIDE>().0.iter_mut();
-            for (at, (columns, &origin)) in squares.zip(&self.origin).enumerate() {
-                let origin = f64x8::load_array(simd, origin);
-                let mut lines = [f32x8::splat(simd, 0.0); SIDE];
-                for (lane, line) in lines.iter_mut().enumerate() {
-                    let point = chosen[lane.min(chosen.len() - 1)] as usize;
-                    let values = points.overread(simd, point, at * SIDE);
-                    let (low, high) = ((values - origin) * factor).split();
-                    *line = low.narrow(high);
+            let starts: [usize; SIDE] = std::array::from_fn(|lane| {
+                chosen[lane.min(chosen.len() - 1)] as usize * self.stride
+            });
+            for (at, columns) in panel.columns.as_chunks_mut::<SIDE>().0.iter_mut().enumerate() {
+                let mut lines = [u32x8::splat(simd, 0); SIDE];
+                for (line, start) in lines.iter_mut().zip(starts) {
+                    *line = u32x8::from_slice(simd, &rows[start + at * SIDE..][..SIDE]);
                 }
                 for (at, line) in shuffled(shuffled(shuffled(lines))).iter().enumerate() {
                     line.store_slice(&mut columns[at].0[part * SIDE..][..SIDE]);
@@ -110,7 +182,6 @@ impl Filter {
     /// Finds the nearest of the `candidates` for the first `count` points of the panel.
     /// `meanwhile` is called before each tile.
     #[inline(always)]
-    #[allow(clippy::needless_range_loop, reason = "iterators would move the sums to memory")]
     pub fn scan<S: Simd>(
         &self,
         simd: S,
@@ -119,52 +190,52 @@ impl Filter {
         count: usize,
         panel: &mut Panel,
     ) {
-        let (dims, width, zero) = (self.dims, S::f32s::LEN, S::f32s::splat(simd, 0.0));
-        let columns = &panel.columns[..dims];
-        let slack = 4.0 * (dims + 8) as f32 * f32::EPSILON;
-        for first in (0..count.min(PANEL)).step_by(2 * width) {
-            let first = first.min(PANEL - 2 * width);
+        let (stride, width, slack) = (self.stride, S::f32s::LEN, slack(self.frame.dims));
+        let columns = &panel.columns[..stride];
+        for first in (0..count.min(PANEL)).step_by(HALVES * width) {
+            let first = first.min(PANEL - HALVES * width);
             let lanes = |half: usize| first + half * width..first + (half + 1) * width;
-            let mut best = [S::f32s::splat(simd, f32::MAX); 2];
-            let (mut second, mut nearest) = (best, [S::u32s::splat(simd, 0); 2]);
-            for tile in candidates {
+            let mut best = [S::f32s::splat(simd, f32::MAX); HALVES];
+            let (mut second, mut nearest) = (best, [S::u32s::splat(simd, 0); HALVES]);
+            let (mut squares, mut units) = (best, best);
+            for half in 0..HALVES {
+                squares[half] = S::u32s::from_slice(simd, &columns[0].0[lanes(half)]).bitcast();
+                units[half] = coarse::units::<S>(squares[half]);
+            }
+            for (tile, sums) in candidates.iter().zip(panel.sums.as_chunks_mut::<TILE>().0) {
                 meanwhile();
-                let mut sums = [[zero; 2]; TILE];
-                let mut centers = [&self.doubled[..dims]; TILE];
-                for at in 0..TILE {
-                    sums[at] = [S::f32s::splat(simd, self.squares[tile[at] as usize]); 2];
-                    centers[at] = &self.doubled[tile[at] as usize * dims..][..dims];
-                }
-                for (index, column) in columns.iter().enumerate() {
-                    for half in 0..2 {
-                        let values = S::f32s::from_slice(simd, &column.0[lanes(half)]);
-                        for at in 0..TILE {
-                            sums[at][half] = values.mul_add(centers[at][index], sums[at][half]);
-                        }
-                    }
-                }
-                for (sums, &center) in sums.iter().zip(tile) {
-                    for half in 0..2 {
-                        let is_nearer = sums[half].simd_lt(best[half]);
-                        nearest[half] =
-                            is_nearer.select(S::u32s::splat(simd, center), nearest[half]);
-                        second[half] = second[half].min(best[half].max(sums[half]));
-                        best[half] = best[half].min(sums[half]);
+                let row = |at: usize| &self.centers[tile[at] as usize * stride..][..stride];
+                let rows = [row(0), row(1), row(2), row(3)];
+                let products = coarse::products(
+                    simd,
+                    1..stride,
+                    #[inline(always)]
+                    |word, half| S::u32s::from_slice(simd, &columns[word].0[lanes(half)]),
+                    #[inline(always)]
+                    |word, at| rows[at][word],
+                );
+                for (at, &center) in tile.iter().enumerate() {
+                    let (factor, square) =
+                        (self.factors[center as usize], f32::from_bits(rows[at][0]));
+                    for half in 0..HALVES {
+                        let sum = (products[half][at] * units[half]).mul_add(factor, square);
+                        nearest[half] = sum
+                            .simd_lt(best[half])
+                            .select(S::u32s::splat(simd, center), nearest[half]);
+                        sum.to_bits().store_slice(&mut sums[at].0[lanes(half)]);
+                        second[half] = second[half].min(best[half].max(sum));
+                        best[half] = best[half].min(sum);
                     }
                 }
             }
-            let mut squares = [zero; 2];
-            for column in columns {
-                for (half, square) in squares.iter_mut().enumerate() {
-                    let values = S::f32s::from_slice(simd, &column.0[lanes(half)]);
-                    *square = values.mul_add(values, *square);
-                }
-            }
-            for half in 0..2 {
-                // The constant covers underflow.
-                let error = squares[half].mul_add(slack, 1e-30);
-                let upper = ((best[half] + squares[half]).max(0.0) + error) * (1.0 + 2.0 * slack);
-                let lower = ((second[half] + squares[half]) - error) * (1.0 - 2.0 * slack);
+            // |c|² is at most twice |x|² plus twice the squared distance.
+            let kept = (1.0 - 2.0 * slack).max(0.0);
+            for half in 0..HALVES {
+                let error = squares[half].mul_add(3.0 * slack, LEAST_ERROR);
+                let upper = ((best[half] + squares[half]).max(0.0) + error) * (1.0 / kept);
+                let lower = ((second[half] + squares[half]) - error) * kept;
+                let cutoff = upper * (1.0 / kept) + error - squares[half];
+                cutoff.min(BELOW_BLANK).store_slice(&mut panel.cutoffs[lanes(half)]);
                 nearest[half].store_slice(&mut panel.nearest[lanes(half)]);
                 upper.sqrt().store_slice(&mut panel.upper[lanes(half)]);
                 lower.max(0.0).sqrt().store_slice(&mut panel.lower[lanes(half)]);
@@ -175,7 +246,7 @@ impl Filter {
 
 /// Three of these perfect shuffles transpose the square.
 #[inline(always)]
-fn shuffled<S: Simd>(lines: [f32x8<S>; SIDE]) -> [f32x8<S>; SIDE] {
+fn shuffled<S: Simd>(lines: [u32x8<S>; SIDE]) -> [u32x8<S>; SIDE] {
     let mut result = lines;
     for at in 0..SIDE / 2 {
         (result[2 * at], result[2 * at + 1]) = lines[at].interleave(lines[at + SIDE / 2]);

@@ -134,7 +134,7 @@ pub fn nearest(
         let mut steps = Medians::new(points, &centers, true);
         steps.reassign(context, &centers).map(|_| steps.labels())?
     } else {
-        let mut steps = Assignment::new(points, &centers);
+        let mut steps = Assignment::new(context, points, &centers)?;
         steps.reassign(context, &centers).map(|_| steps.labels())?
     };
     let criterion = if cityblock { Criterion::Medians } else { Criterion::EuclideanMedians };

@@ -2,6 +2,7 @@
 
 mod assignment;
 mod bisect;
+mod coarse;
 mod criterion;
 mod descent;
 mod divide;

@@ -261,20 +261,6 @@ impl<'a> Points<'a> {
         }
     }
 
-    /// Asks for a point to be brought into the cache. Scattered points are otherwise a long wait.
-    #[inline(always)]
-    pub fn prefetch(&self, point: usize) {
-        #[cfg(target_arch = "x86_64")]
-        for at in (0..self.dims + LANES).step_by(LANES) {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            let address = self.values.as_ptr().wrapping_add(point * self.dims + at);
-            // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 CPU has SSE.
-            unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) };
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = point;
-    }
-
     #[cold]
     fn last_values(&self, start: usize) -> [f64; LANES] {
         let mut values = [0.0; LANES];

@@ -109,8 +109,31 @@ impl DerefMut for Doubles {
 }
 
 /// This many bytes are in the cache already, or near it.
-#[cfg(target_arch = "x86_64")]
 const CACHED: usize = 2 << 20;
+
+/// Asks for `values[at]` to be brought into the cache. Scattered reads are otherwise a long wait.
+#[inline(always)]
+fn prefetch<T>(values: &[T], at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 CPU has this hint, and it cannot fault at any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().wrapping_add(at).cast()) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (values, at);
+}
+
+/// Asks for every cache line of the values.
+#[inline(always)]
+pub fn prefetch_all<T>(values: &[T]) {
+    let mut at = 0;
+    while at + 1 < values.len() {
+        prefetch(values, at);
+        at += 64 / size_of::<T>();
+    }
+    prefetch(values, values.len().saturating_sub(1));
+}
 
 /// Reads `values[place(slot)]` for each slot, where the places are far apart. Asking for them all
 /// first keeps many more trips to memory in flight.
@@ -121,12 +144,8 @@ pub fn read_scattered(
     place: impl Fn(usize) -> usize,
     into: &mut [f64],
 ) {
-    #[cfg(target_arch = "x86_64")]
-    for &slot in if size_of_val(values) > CACHED { slots } else { &[] } {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let address = values.as_ptr().wrapping_add(place(slot as usize));
-        // SAFETY: every x86-64 CPU has this hint, and it cannot fault at any address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+    if size_of_val(values) > CACHED {
+        slots.iter().for_each(|&slot| prefetch(values, place(slot as usize)));
     }
     into.iter_mut().zip(slots).for_each(|(value, &slot)| *value = values[place(slot as usize)]);
 }

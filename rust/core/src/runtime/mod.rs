@@ -16,8 +16,8 @@ use fearless_simd::Level;
 use rayon::ThreadPool;
 
 pub use context::{Context, Counter};
-pub(crate) use memory::read_scattered;
 pub use memory::{Doubles, check_memory};
+pub(crate) use memory::{prefetch_all, read_scattered};
 pub use simd::{simd_level, simd_levels};
 
 use crate::{Error, Result};

@@ -1,0 +1,91 @@
+//! Dot products of vectors that are rounded to 16-bit integers, which go twice as fast as floats.
+//!
+//! A vector is stored as whole multiples of a unit that is a fixed share of its length, two values
+//! to a word. So the error of `2 a·b` is under `slack * (|a|² + |b|²)`, as it is in floating point.
+//! These products only rule candidates out. No result is made of them.
+
+use std::ops::Range;
+
+use fearless_simd::{Simd, prelude::*};
+
+/// How many vectors meet a packet at once.
+pub const TILE: usize = 4;
+
+/// A packet is two SIMD vectors wide: with a tile, that keeps eight sums in flight.
+pub const HALVES: usize = 2;
+
+/// How many units long a vector is. Every value then fits 16 bits, and every dot product 32.
+const UNITS: f32 = 32_000.0;
+
+/// A shorter vector counts as this long, squared, so that its unit cannot underflow.
+const LEAST_SQUARE: f32 = 1e-34;
+
+/// Adding this to a small number leaves the nearest integer in the low bits.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// The relative error that a squared distance `|a|² + |b|² - 2 a·b` stays under.
+pub fn slack(dims: usize) -> f32 {
+    // Each value errs by half a unit, and a little more for the product that is rounded.
+    let rounding = 0.51 * (dims as f32).sqrt() / UNITS;
+    // A sum of d squares errs by at most d half-epsilons, and there are a few single roundings.
+    rounding * (2.0 + rounding) + (dims + 16) as f32 * f32::EPSILON
+}
+
+/// How many words hold a vector.
+pub fn words_for(dims: usize) -> usize {
+    dims.div_ceil(2)
+}
+
+/// The unit of a vector of this squared length.
+#[inline(always)]
+pub fn unit(square: f32) -> f32 {
+    square.max(LEAST_SQUARE).sqrt() * (1.0 / UNITS)
+}
+
+/// [`unit`], for a vector in each lane.
+#[inline(always)]
+pub fn units<S: Simd>(squares: S::f32s) -> S::f32s {
+    squares.max(LEAST_SQUARE).sqrt() * (1.0 / UNITS)
+}
+
+/// Rounds the values to multiples of their unit.
+#[inline(always)]
+pub fn round<'a>(values: &[f32], unit: f32, words: impl IntoIterator<Item = &'a mut u32>) {
+    let (factor, (pairs, odd)) = (1.0 / unit, values.as_chunks::<2>());
+    let bits = |value: f32| (value * factor + ROUNDER).to_bits();
+    let mut words = words.into_iter();
+    for (&[low, high], word) in pairs.iter().zip(&mut words) {
+        *word = bits(low) & 0xffff | bits(high) << 16;
+    }
+    if let (&[low], Some(word)) = (odd, words.next()) {
+        *word = bits(low) & 0xffff;
+    }
+}
+
+/// The dot products of a packet with a tile, in the product of their units. `packet(word, half)`
+/// and `tile(word, vector)` read them.
+#[inline(always)]
+pub fn products<S: Simd>(
+    simd: S,
+    words: Range<usize>,
+    packet: impl Fn(usize, usize) -> S::u32s,
+    tile: impl Fn(usize, usize) -> u32,
+) -> [[S::f32s; TILE]; HALVES] {
+    let mut sums = [[S::i32s::splat(simd, 0); TILE]; HALVES];
+    for word in words {
+        let packet: [S::i16s; HALVES] = [packet(word, 0).bitcast(), packet(word, 1).bitcast()];
+        for at in 0..TILE {
+            let pair: S::i16s = S::u32s::splat(simd, tile(word, at)).bitcast();
+            for half in 0..HALVES {
+                sums[half][at] += packet[half].pairwise_dot_product(pair);
+            }
+        }
+    }
+    let mut products = [[S::f32s::splat(simd, 0.0); TILE]; HALVES];
+    for half in 0..HALVES {
+        for at in 0..TILE {
+            products[half][at] = sums[half][at].to_float();
+        }
+    }
+    products
+}
