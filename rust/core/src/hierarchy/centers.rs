@@ -6,8 +6,8 @@
 
 use super::Method;
 use super::forest::{Forest, Merge};
-use super::rounds::{Reducible, Searchable, agglomerate};
-use super::shortlist::{self, Shortlists};
+use super::rounds::{MAX_WIDTH, Reducible, Searchable, agglomerate};
+use super::shortlist::Shortlists;
 use crate::Result;
 use crate::distance::Rows;
 use crate::neighbors::{Index, Scope};
@@ -38,7 +38,7 @@ pub fn merge_centers(
         5..16 => 6,
         16..64 => 8,
         64..256 => 12,
-        256.. => 24,
+        256.. => MAX_WIDTH,
     };
     let lists = Shortlists::new(points.len(), width, 0.0);
     let weights = points.iter().map(|&point| weights[point as usize]).collect();
@@ -65,10 +65,21 @@ impl Reducible for Centers {
 
     #[inline(always)]
     fn cost(&self, a: u32, b: u32) -> f64 {
-        let square = self.index.squared_distance(a, b);
-        match self.method {
-            Method::Ward => Method::Ward.first_factor(self.weight(a), self.weight(b)) * square,
-            _ => square + (self.index.variance(a) + self.index.variance(b)),
+        let mut cost = [0.0];
+        self.costs(a, &[b], &mut cost);
+        cost[0]
+    }
+
+    #[inline(always)]
+    fn costs(&self, slot: u32, others: &[u32], costs: &mut [f64]) {
+        self.index.squared_distances(slot, others, costs);
+        for (cost, &other) in costs.iter_mut().zip(others) {
+            match self.method {
+                Method::Ward => {
+                    *cost *= Method::Ward.first_factor(self.weight(slot), self.weight(other))
+                }
+                _ => *cost += self.index.variance(slot) + self.index.variance(other),
+            }
         }
     }
 
@@ -94,16 +105,7 @@ impl Searchable for Centers {
     ) -> Result<()> {
         self.index.tidy(context)?;
         self.index.arrange(queries);
-        self.index.search(
-            context,
-            &Scope::All,
-            queries,
-            lists.width,
-            &mut lists.entries,
-            #[inline(always)]
-            |list, query, other| {
-                shortlist::offer(list, forest, query, other, self.cost(query, other))
-            },
-        )
+        let measure = |slot, others: &[u32], costs: &mut [f64]| self.costs(slot, others, costs);
+        lists.search(context, &self.index, &Scope::All, forest, queries, measure)
     }
 }

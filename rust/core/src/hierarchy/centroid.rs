@@ -20,11 +20,10 @@ pub fn merge_centroids(
     let mut lists = Shortlists::new(points.len(), LIST_WIDTH, f64::INFINITY);
     let slots: Vec<u32> = (0..points.len() as u32).collect();
     let mut forest = Forest::new(points);
-    let offer =
-        |list: &mut _, a, b| shortlist::offer(list, &forest, a, b, index.squared_distance(a, b));
-    context.phase(0.0..0.2, || {
-        index.search(context, &Scope::All, &slots, LIST_WIDTH, &mut lists.entries, offer)
-    })?;
+    let measure =
+        |slot, others: &[u32], costs: &mut [f64]| index.squared_distances(slot, others, costs);
+    context
+        .phase(0.0..0.2, || lists.search(context, &index, &Scope::All, &forest, &slots, measure))?;
     let mut centers = Centers { context, method, index, weights };
     context.phase(0.2..1.0, || merge_stepwise(context, &mut centers, &mut forest, lists))?;
     Ok((forest.merges, centers.index.unit()))

@@ -11,7 +11,7 @@ use super::method::Method;
 use super::nearest::{index_of, list_all_pairs};
 use super::pooling::{check_matrix_fits, pool_given, stored};
 use super::rounds::{Reducible, merge_listed};
-use super::shortlist::{self, Shortlists};
+use super::shortlist::Shortlists;
 use crate::Result;
 use crate::distance::{Member, Pool, Source, condensed};
 use crate::neighbors::{Index, Scope};
@@ -199,8 +199,8 @@ impl Stages<'_> {
         };
         let mut lists = Shortlists::new(masses.len(), LIST_WIDTH, f64::INFINITY);
         let slots: Vec<u32> = (0..masses.len() as u32).collect();
-        let offer = |list: &mut _, a, b| shortlist::offer(list, forest, a, b, groups.cost(a, b));
-        index.search(self.context, &Scope::All, &slots, LIST_WIDTH, &mut lists.entries, offer)?;
+        let measure = |slot, others: &[u32], costs: &mut [f64]| groups.costs(slot, others, costs);
+        lists.search(self.context, &index, &Scope::All, forest, &slots, measure)?;
         Ok(lists)
     }
 }

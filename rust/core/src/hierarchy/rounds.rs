@@ -32,6 +32,9 @@ const MAX_REFRESHES: usize = 12;
 /// About how much of the time goes to the first search, of every cluster.
 const FIRST_SEARCH_SHARE: f64 = 0.4;
 
+/// No shortlist is wider.
+pub const MAX_WIDTH: usize = 24;
+
 const NONE: u32 = u32::MAX;
 
 /// Clusters in numbered slots, under a reducible linkage.
@@ -43,6 +46,12 @@ pub trait Reducible: Sync {
 
     /// The cost of a merge. The order of the two may change its rounding, and no more.
     fn cost(&self, a: u32, b: u32) -> f64;
+
+    /// Writes the cost from `slot` to each of `others`.
+    #[inline]
+    fn costs(&self, slot: u32, others: &[u32], costs: &mut [f64]) {
+        costs.iter_mut().zip(others).for_each(|(cost, &other)| *cost = self.cost(slot, other));
+    }
 
     /// A lower bound on the cost from the union of `pair` to any cluster that costs at least
     /// `floors` from its parts. `cost` is the pair's own.
@@ -264,6 +273,28 @@ impl<'a, C: Reducible> Rounds<'a, C> {
         }
     }
 
+    /// Offers the empty list of a pair that has just merged all that either of the two had listed.
+    #[inline]
+    fn inherit(&self, list: &mut [Entry], pair: [u32; 2]) {
+        let (mut owners, mut count) = ([pair[0]; 2 * MAX_WIDTH], 1);
+        for entry in pair.into_iter().flat_map(|part| self.lists.listed(part)) {
+            let other = self.forest.owner(entry.slot);
+            let is_seen =
+                owners[..count].iter().fold(false, |seen, &owner| seen | (owner == other));
+            owners[count] = other;
+            count += usize::from(!is_seen);
+        }
+        let measure =
+            |others: &[u32], costs: &mut [f64]| self.clusters.costs(pair[0], others, costs);
+        shortlist::fill(
+            self.context.level(),
+            list,
+            self.forest,
+            (pair[0], &owners[1..count]),
+            measure,
+        );
+    }
+
     /// Settles those that their shortlists can, and leaves the others in `chosen`.
     fn refresh(&mut self, chosen: &mut Vec<u32>) -> Result<()> {
         let stale: Vec<u32> =
@@ -358,9 +389,7 @@ impl<'a, C: Reducible> Rounds<'a, C> {
         self.remake_lists(&kept, 2 * self.lists.width, |this, at, list| {
             let (pair, floor) = parts[at];
             list.fill(Entry::floor(floor));
-            for entry in pair.into_iter().flat_map(|part| this.lists.listed(part)) {
-                this.relist(list, pair[0], entry.slot);
-            }
+            this.inherit(list, pair);
         })?;
         kept.iter().for_each(|&slot| self.wait(slot));
         Ok(kept.len())

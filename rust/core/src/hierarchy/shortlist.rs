@@ -3,10 +3,13 @@
 //! A shortlist is sorted by cost and ends in a floor: the least that a partner can cost if it is
 //! not listed. An entry is stale once the cluster that it names has merged.
 
-use fearless_simd::{Simd, f64x8, prelude::*};
+use fearless_simd::{Level, Simd, dispatch, f64x8, i64x8, prelude::*};
 
 use super::TIE_TOLERANCE;
 use super::forest::Forest;
+use crate::Result;
+use crate::neighbors::{Index, Scope};
+use crate::runtime::Context;
 
 const FLOOR: u32 = u32::MAX;
 
@@ -83,6 +86,30 @@ impl Shortlists {
         }
     }
 
+    /// Fills these empty lists, one for each query, with its cheapest partners in scope.
+    /// `measure(slot, others, costs)` must rank them as the index does.
+    pub fn search(
+        &mut self,
+        context: &Context,
+        index: &Index,
+        scope: &Scope,
+        forest: &Forest,
+        queries: &[u32],
+        measure: impl Fn(u32, &[u32], &mut [f64]) + Sync,
+    ) -> Result<()> {
+        index.search(
+            context,
+            scope,
+            queries,
+            self.width,
+            &mut self.entries,
+            |list, slot, others| {
+                let measure = |others: &[u32], costs: &mut [f64]| measure(slot, others, costs);
+                fill(context.level(), list, forest, (slot, others), measure)
+            },
+        )
+    }
+
     /// A third node that either of the pair lists at the cost of their merge.
     pub fn rival(&self, forest: &Forest, [a, b]: [u32; 2], cost: f64) -> Option<u32> {
         let other_than = |slot: u32, partner: u32| {
@@ -116,6 +143,65 @@ pub fn offer(list: &mut [Entry], forest: &Forest, slot: u32, other: u32, cost: f
     }
     list[at] = Entry { cost, slot: other, node: forest.node(other) };
     list[last] = Entry::floor(list[last].cost);
+}
+
+/// Offers `others`, which differ, to a list that holds only its floor. `measure` writes their costs.
+#[inline]
+pub fn fill(
+    level: Level,
+    list: &mut [Entry],
+    forest: &Forest,
+    (slot, others): (u32, &[u32]),
+    measure: impl Fn(&[u32], &mut [f64]),
+) {
+    let (first, rest) = others.split_at(others.len().min(RANKED));
+    let (mut costs, mut priorities) = ([0.0; RANKED], [0; RANKED]);
+    measure(first, &mut costs[..first.len()]);
+    for (priority, &other) in priorities.iter_mut().zip(first) {
+        *priority = forest.priority(slot, other) as i64;
+    }
+    let order = sorted_places(level, &costs, &priorities, first.len());
+    let (last, floor) = (list.len() - 1, list[0].cost);
+    for (entry, &at) in list.iter_mut().zip(&order[..first.len()]) {
+        let (cost, other) = (costs[at as usize], first[at as usize]);
+        if cost <= floor {
+            *entry = Entry { cost, slot: other, node: forest.node(other) };
+        }
+    }
+    list[last] = Entry::floor(list[last].cost);
+    for others in rest.chunks(RANKED) {
+        measure(others, &mut costs[..others.len()]);
+        others.iter().zip(costs).for_each(|(&other, cost)| offer(list, forest, slot, other, cost));
+    }
+}
+
+/// The most costs that [`sorted_places`] takes.
+const RANKED: usize = 32;
+
+/// The places of the first `count` costs, by cost and then by priority. Counting how many precede
+/// each takes no branch, where a sort would guess wrong at every other step.
+fn sorted_places(
+    level: Level,
+    costs: &[f64; RANKED],
+    priorities: &[i64; RANKED],
+    count: usize,
+) -> [u8; RANKED] {
+    let mut order = [0; RANKED];
+    dispatch!(level, simd => for first in (0..count).step_by(8) {
+        // Costs sort as their bits do, with NaN last.
+        let own_costs: i64x8<_> = f64x8::from_slice(simd, &costs[first..first + 8]).abs().bitcast();
+        let own_priorities = i64x8::from_slice(simd, &priorities[first..first + 8]);
+        let mut ranks = i64x8::splat(simd, 0);
+        for (cost, &priority) in costs[..count].iter().zip(priorities) {
+            // A mask is -1 where it is true.
+            let bar = own_priorities.simd_gt(priority).to_vector() + cost.abs().to_bits() as i64;
+            ranks -= own_costs.simd_gt(bar).to_vector();
+        }
+        for (at, rank) in (first..count).zip(ranks.to_array()) {
+            order[rank as usize % RANKED] = at as u8;
+        }
+    });
+    order
 }
 
 /// Offers `others` at their `costs`, ruling most of them out a vector at a time.

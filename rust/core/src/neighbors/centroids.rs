@@ -1,6 +1,8 @@
 //! Cluster centers in double precision.
 
-use fearless_simd::{Level, dispatch};
+use std::ops::Range;
+
+use fearless_simd::{Level, Simd, dispatch, f64x2, f64x8, prelude::*};
 
 use crate::Result;
 use crate::distance::scaling::Scaling;
@@ -15,9 +17,15 @@ const LANES: usize = 8;
 /// A center is stored as one of its rows plus an offset. Differences between centers then keep
 /// their digits however far the rows are from the origin.
 pub struct Centroids {
-    dims: usize,
-    /// For each slot, the row and then the offset.
-    values: Vec<f64>,
+    /// The number of columns, made even.
+    stride: usize,
+    /// How many columns fill whole vectors.
+    whole: usize,
+    rows: Vec<f64>,
+    /// The first is all zeros. The others are added as slots first merge, so fewer are read.
+    offsets: Vec<f64>,
+    /// Which of them each slot has.
+    places: Vec<u32>,
     unit: f64,
     level: Level,
 }
@@ -30,17 +38,30 @@ impl Centroids {
         scaling: &Scaling,
         order: &[u32],
     ) -> Result<Self> {
-        let dims = points.columns();
-        let mut values = vec![0.0; order.len() * 2 * dims];
-        let slots_per_task = (1usize << 14).div_ceil(dims);
-        context.for_chunks(&mut values, slots_per_task * 2 * dims, |start, chunk| {
-            for (slot, &point) in chunk.chunks_exact_mut(2 * dims).zip(&order[start / (2 * dims)..])
-            {
-                let scaled = scaling.apply(points.row(point as usize));
-                slot.iter_mut().zip(scaled).for_each(|(to, from)| *to = from);
-            }
-        })?;
-        Ok(Self { dims, values, unit: scaling.unit, level: context.level() })
+        let stride = points.columns().next_multiple_of(2);
+        let mut rows = vec![0.0; order.len() * stride];
+        context.for_chunks(
+            &mut rows,
+            (1usize << 14).next_multiple_of(stride),
+            |start, chunk| {
+                for (row, &point) in chunk.chunks_exact_mut(stride).zip(&order[start / stride..]) {
+                    let scaled = scaling.apply(points.row(point as usize));
+                    row.iter_mut().zip(scaled).for_each(|(to, from)| *to = from);
+                }
+            },
+        )?;
+        let mut offsets = Vec::with_capacity(rows.len() / 2 + stride);
+        offsets.resize(stride, 0.0);
+        let (whole, places) = (points.columns() / LANES * LANES, vec![0; order.len()]);
+        Ok(Self {
+            stride,
+            whole,
+            rows,
+            offsets,
+            places,
+            unit: scaling.unit,
+            level: context.level(),
+        })
     }
 
     /// What one unit of the stored coordinates is in the input's units.
@@ -48,60 +69,89 @@ impl Centroids {
         self.unit
     }
 
-    #[inline]
-    fn parts(&self, slot: u32) -> (&[f64], &[f64]) {
-        self.values[slot as usize * 2 * self.dims..][..2 * self.dims].split_at(self.dims)
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    #[inline(always)]
+    fn parts(&self, slot: u32) -> Parts<'_> {
+        let (stride, place) = (self.stride, self.places[slot as usize]);
+        (
+            &self.rows[slot as usize * stride..][..stride],
+            &self.offsets[place as usize * stride..][..stride],
+        )
     }
 
     /// The center's coordinates, measured from `origin`.
-    #[inline]
+    #[inline(always)]
     pub fn center(&self, slot: u32, origin: &[f64]) -> impl Iterator<Item = f64> {
         let (row, offset) = self.parts(slot);
         row.iter().zip(offset).zip(origin).map(|((row, offset), origin)| (row - origin) + offset)
     }
 
     /// The same bits whichever slot comes first.
-    #[inline(always)]
-    pub fn squared_distance(&self, a: u32, b: u32) -> f64 {
-        let (a, b) = (self.parts(a), self.parts(b));
-        if self.dims < LANES {
-            return differences(a, b).map(|gap| gap * gap).sum();
-        }
-        dispatch!(self.level, _ => wide_squared_distance(a, b))
+    #[inline]
+    pub fn squared_distances(&self, slot: u32, others: &[u32], squares: &mut [f64]) {
+        dispatch!(self.level, simd => {
+            let own = self.parts(slot);
+            for (square, &other) in squares.iter_mut().zip(others) {
+                *square = squared_distance(simd, self.whole, own, self.parts(other));
+            }
+        })
     }
 
     /// Moves `kept` the given share of the way to `absorbed`.
+    #[inline(always)]
     pub fn merge(&mut self, kept: u32, absorbed: u32, share: f64) {
-        let span = |slot: u32| slot as usize * 2 * self.dims..(slot as usize + 1) * 2 * self.dims;
-        let [to, from] =
-            self.values.get_disjoint_mut([span(kept), span(absorbed)]).expect("two slots");
-        let ((row, offset), other) = (to.split_at_mut(self.dims), from.split_at(self.dims));
-        for ((offset, row), (other_row, other_offset)) in
-            offset.iter_mut().zip(row).zip(other.0.iter().zip(other.1))
+        let (stride, slots) = (self.stride, [kept as usize, absorbed as usize]);
+        if self.places[slots[0]] == 0 {
+            self.places[slots[0]] = (self.offsets.len() / stride) as u32;
+            self.offsets.resize(self.offsets.len() + stride, 0.0);
+        }
+        let span = |at: usize| at * stride..(at + 1) * stride;
+        let spans = slots.map(|slot| span(self.places[slot] as usize));
+        let [offsets, other_offsets] = self.offsets.get_disjoint_mut(spans).expect("two slots");
+        let rows = self.rows[span(slots[0])].iter().zip(&self.rows[span(slots[1])]);
+        for ((offset, other_offset), (row, other_row)) in
+            offsets.iter_mut().zip(other_offsets).zip(rows)
         {
-            *offset += share * ((other_row - *row) + (other_offset - *offset));
+            *offset += share * ((other_row - row) + (*other_offset - *offset));
         }
     }
 }
 
+/// A row and its offset.
 type Parts<'a> = (&'a [f64], &'a [f64]);
 
+/// The first `whole` columns are summed in [`LANES`] parts, and the rest in order.
 #[inline(always)]
-fn differences(a: Parts, b: Parts) -> impl Iterator<Item = f64> {
-    a.0.iter().zip(b.0).zip(a.1.iter().zip(b.1)).map(|((a0, b0), (a1, b1))| (a0 - b0) + (a1 - b1))
+fn squared_distance<S: Simd>(simd: S, whole: usize, a: Parts, b: Parts) -> f64 {
+    let mut sums = f64x8::splat(simd, 0.0);
+    for [a0, a1, b0, b1] in runs::<LANES>(a, b, 0..whole) {
+        let load = |values: &[f64; LANES]| f64x8::load_array(simd, *values);
+        let gaps = (load(a0) - load(b0)) + (load(a1) - load(b1));
+        sums += gaps * gaps;
+    }
+    let mut rest = 0.0;
+    for [a0, a1, b0, b1] in runs::<2>(a, b, whole..a.0.len()) {
+        let load = |values: &[f64; 2]| f64x2::load_array(simd, *values);
+        let gaps = (load(a0) - load(b0)) + (load(a1) - load(b1));
+        let [first, second] = (gaps * gaps).to_array();
+        rest = rest + first + second;
+    }
+    add_lanes(sums.to_array()) + rest
 }
 
+/// These columns of both rows and offsets, `N` at a time.
 #[inline(always)]
-fn wide_squared_distance(a: Parts, b: Parts) -> f64 {
-    let (a0, a1) = (a.0.as_chunks::<LANES>(), a.1.as_chunks::<LANES>());
-    let (b0, b1) = (b.0.as_chunks::<LANES>(), b.1.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for ((a0, b0), (a1, b1)) in a0.0.iter().zip(b0.0).zip(a1.0.iter().zip(b1.0)) {
-        for lane in 0..LANES {
-            let gap = (a0[lane] - b0[lane]) + (a1[lane] - b1[lane]);
-            sums[lane] += gap * gap;
-        }
-    }
-    let rest: f64 = differences((a0.1, a1.1), (b0.1, b1.1)).map(|gap| gap * gap).sum();
-    add_lanes(sums) + rest
+fn runs<'a, const N: usize>(
+    a: Parts<'a>,
+    b: Parts<'a>,
+    columns: Range<usize>,
+) -> impl Iterator<Item = [&'a [f64; N]; 4]> {
+    let runs = |values: &'a [f64]| values[columns.clone()].as_chunks::<N>().0.iter();
+    runs(a.0)
+        .zip(runs(a.1))
+        .zip(runs(b.0).zip(runs(b.1)))
+        .map(|((a0, a1), (b0, b1))| [a0, a1, b0, b1])
 }

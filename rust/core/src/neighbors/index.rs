@@ -3,6 +3,8 @@
 //! Points move and leave in place, and bounds only ever grow. That keeps updates cheap, and the
 //! index is built afresh each time half of its points have left.
 
+use fearless_simd::dispatch;
+
 use super::centroids::Centroids;
 use super::node::{Body, NONE, Node};
 use super::partition::{Group, Partition};
@@ -55,7 +57,7 @@ impl Index {
             homes: vec![(NONE, 0); order.len()],
             live: order.len(),
             built_with: 0,
-            scratch: (Vec::new(), vec![0.0; dims]),
+            scratch: (vec![0.0; dims], vec![0.0; dims]),
         };
         index.fill(context, &(0..order.len() as u32).collect::<Vec<_>>(), &groups)?;
         Ok((index, order))
@@ -89,7 +91,15 @@ impl Index {
     /// The same bits on every CPU, whichever slot comes first.
     #[inline(always)]
     pub fn squared_distance(&self, a: u32, b: u32) -> f64 {
-        self.centroids.squared_distance(a, b)
+        let mut square = [0.0];
+        self.squared_distances(a, &[b], &mut square);
+        square[0]
+    }
+
+    /// Writes the [`Self::squared_distance`] from `slot` to each of `others`.
+    #[inline(always)]
+    pub fn squared_distances(&self, slot: u32, others: &[u32], squares: &mut [f64]) {
+        self.centroids.squared_distances(slot, others, squares);
     }
 
     /// Builds the index again if half of its points have left.
@@ -108,8 +118,14 @@ impl Index {
 
     /// Moves `kept` the given share of the way to `absorbed`, which leaves it its weight.
     pub fn merge(&mut self, kept: u32, absorbed: u32, share: f64) {
-        if let Some(variances) = &mut self.variances {
-            let between = (1.0 - share) * self.centroids.squared_distance(kept, absorbed);
+        dispatch!(self.centroids.level(), _ => self.merge_here(kept, absorbed, share));
+    }
+
+    #[inline(always)]
+    fn merge_here(&mut self, kept: u32, absorbed: u32, share: f64) {
+        let square = self.variances.as_ref().map(|_| self.squared_distance(kept, absorbed));
+        if let Some((variances, square)) = self.variances.as_mut().zip(square) {
+            let between = (1.0 - share) * square;
             let [own, joining] = [kept, absorbed].map(|slot| variances[slot as usize]);
             variances[kept as usize] = (1.0 - share) * own + share * (joining + between);
         }
@@ -124,8 +140,7 @@ impl Index {
         self.live -= 1;
 
         let (mut point, mut offset) = std::mem::take(&mut self.scratch);
-        point.clear();
-        point.extend(self.position(kept));
+        self.write_position(kept, &mut point);
         let ((mut at, place), body) = (self.homes[kept as usize], self.body(kept));
         self.nodes[at as usize].store(place as usize, &point, body, &mut offset);
         while at != NONE && self.nodes[at as usize].enclose(&point, &mut offset) {
@@ -135,9 +150,14 @@ impl Index {
     }
 
     /// A slot's center in the search's coordinates.
-    #[inline]
+    #[inline(always)]
     pub(super) fn position(&self, slot: u32) -> impl Iterator<Item = f64> {
         self.centroids.center(slot, &self.origin).map(|value| value * SCALE)
+    }
+
+    #[inline(always)]
+    fn write_position(&self, slot: u32, point: &mut [f64]) {
+        point.iter_mut().zip(self.position(slot)).for_each(|(to, from)| *to = from);
     }
 
     #[inline]
@@ -161,9 +181,13 @@ impl Index {
         let mut nodes = context.map(groups.len(), 256usize.div_ceil(self.dims()), |at| {
             let Group { start, end, descendants: 1 } = groups[at] else { return Node::default() };
             let slots = &order[start as usize..end as usize];
-            let mut points = Vec::with_capacity(slots.len() * self.dims());
-            slots.iter().for_each(|&slot| points.extend(self.position(slot)));
-            Node::leaf(slots, &points, |slot| self.body(slot))
+            let mut points = vec![0.0; slots.len() * self.dims()];
+            dispatch!(context.level(), _ => {
+                for (point, &slot) in points.chunks_exact_mut(self.dims()).zip(slots) {
+                    self.write_position(slot, point);
+                }
+                Node::leaf(slots, &points, |slot| self.body(slot))
+            })
         })?;
         for (at, group) in groups.iter().enumerate().rev() {
             if group.descendants > 1 {

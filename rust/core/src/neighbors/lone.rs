@@ -1,11 +1,11 @@
-//! The search for one query, which would leave a packet's lanes empty. Here the lanes hold the
-//! columns and points of a tile. The bounds are those of [`super::search`].
+//! The search for one query, whose limit falls with each point that it is offered. The bounds are
+//! those of [`super::candidates`].
 
-use fearless_simd::{dispatch, f32x4, f32x16, prelude::*};
+use fearless_simd::{dispatch, prelude::*};
 
 use super::Index;
 use super::index::SCALE;
-use super::node::{NONE, Node, TILE, blur, slack};
+use super::node::{NONE, Node, PANEL, blur, slack};
 use super::partition::dot;
 use crate::runtime::Context;
 
@@ -16,7 +16,7 @@ impl Index {
         let position: Vec<f64> = self.position(slot).collect();
         let coarse: Vec<f32> = position.iter().map(|&value| value as f32).collect();
         let (slack, blur) = (slack(coarse.len()), blur(dot(&coarse, &coarse)));
-        let (mut offsets, mut repeated) = (coarse.clone(), vec![[0.0; TILE]; coarse.len()]);
+        let mut offsets = coarse.clone();
         let (home, mut limit) = (self.leaf_of(slot), f32::MAX);
         let mut stack = Vec::with_capacity(64);
         stack.push(0);
@@ -41,28 +41,20 @@ impl Index {
                 stack.extend(if home < second { [second, first] } else { [first, second] });
                 continue;
             }
-            repeated.iter_mut().zip(&offsets).for_each(|(row, &offset)| *row = [offset; TILE]);
-            let (wide, narrow) = repeated.as_flattened().as_chunks::<16>();
-            let dims = repeated.len();
-            for (tile, slots) in node.tiles.chunks_exact(dims + 2).zip(node.padded_slots.as_chunks::<TILE>().0) {
-                let rows = tile[..dims].as_flattened().as_chunks::<16>();
-                let mut sums = f32x16::splat(simd, 0.0);
-                for (&row, &offsets) in rows.0.iter().zip(wide) {
-                    sums = f32x16::load_array(simd, row).mul_add(f32x16::load_array(simd, offsets), sums);
+            let panels = node.panels();
+            for (at, (squares, slots)) in panels.squares.iter().zip(panels.slots).enumerate() {
+                let mut sums = squares.load(simd);
+                for (column, &offset) in panels.columns[at * offsets.len()..].iter().zip(&offsets) {
+                    sums = column.load(simd).mul_add(offset, sums);
                 }
-                let (low, high) = sums.split();
-                let (low, high) = (low + high).split();
-                let mut sums = low + high + f32x4::load_array(simd, tile[dims]);
-                for (&row, &offsets) in rows.1.as_chunks().0.iter().zip(narrow.as_chunks().0) {
-                    sums = f32x4::load_array(simd, row).mul_add(f32x4::load_array(simd, offsets), sums);
-                }
-                let mut near = (sums + square * (1.0 - slack)).simd_le(limit).to_bitmask();
+                let squares = sums + square * (1.0 - slack);
+                let mut near = squares.simd_le(limit).to_bitmask();
                 while near != 0 {
-                    let other = slots[near.trailing_zeros() as usize % TILE];
+                    let other = slots[near.trailing_zeros() as usize % PANEL];
                     if other != slot && other != NONE {
                         limit = ((offer(other) * SCALE * SCALE) as f32 * (1.0 + slack) + blur).min(f32::MAX);
                     }
-                    near &= near - 1;
+                    near &= (near - 1) & squares.simd_le(limit).to_bitmask();
                 }
             }
         });

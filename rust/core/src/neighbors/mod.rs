@@ -5,6 +5,7 @@
 //! depends on the SIMD level, or on how the points happened to be partitioned.
 
 mod box_tree;
+mod candidates;
 mod centroids;
 mod index;
 mod lone;

@@ -6,6 +6,9 @@
 use crate::distance::Rows;
 use crate::runtime::Context;
 
+/// The most points in a leaf of [`Partition::new`].
+pub const MAX_LEAF: usize = 160;
+
 /// A cut is chosen on about this many of a group's points.
 const SAMPLE: usize = 64;
 
@@ -35,7 +38,7 @@ impl Partition {
     /// `points` only steer the cuts, so they may be approximate.
     pub fn new(context: &Context, points: Rows<f32>) -> Self {
         // Bounds rule out less in many columns, so there fewer of them are worth testing.
-        Self::with_leaves_of(context, points, (20 * points.columns()).clamp(40, 160))
+        Self::with_leaves_of(context, points, (20 * points.columns()).clamp(40, MAX_LEAF))
     }
 
     /// No leaf has more than `leaf_len` points, unless the job is cancelled.
@@ -175,6 +178,7 @@ fn split(members: &mut [u32], threshold: f32, key: impl Fn(u32) -> f32) -> usize
 }
 
 /// Summed in eight parts, which the compiler turns into vector instructions.
+#[inline(always)]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let mut sums = [0.0; 8];

@@ -1,30 +1,24 @@
-//! The search kernel: a packet of queries, one to a SIMD lane, walks the index together.
+//! The search: a block of queries walks the index together, one to a SIMD lane.
 //!
-//! The cost of a pair is its squared distance over the sum of its inverse weights. In a leaf, the
-//! squared distance is `|q|² + |t|² - 2 q·t`, with both points measured from the leaf's center. Its
-//! rounding error is under `slack * (|q|² + |t|²)`, which gives each pair a lower and an upper
-//! bound. Each lane keeps its few least upper bounds, and a point is a candidate if its lower bound
-//! is no greater than the last of them.
+//! The cost of a pair is its squared distance over the sum of its inverse weights. Each query has a
+//! limit on the costs that it wants, and enters only the nodes that could hold such a point. In many
+//! columns even close queries need different leaves, so a leaf meets just those that entered it.
 
-use fearless_simd::{Simd, dispatch, prelude::*};
+use fearless_simd::{Simd, dispatch, f32x8, f32x16, prelude::*, u32x16};
 
+use super::candidates::{BLOCK, Candidates, Query};
 use super::index::SCALE;
-use super::node::{Node, TILE, blur, slack};
+use super::node::{Node, PANEL, Row, blur, slack};
+use super::partition::MAX_LEAF;
 use super::{Index, Scope};
 use crate::Result;
 use crate::runtime::Context;
 
-/// A packet is two vectors wide: with four points to a tile, that keeps eight sums in flight.
-const HALVES: usize = 2;
+/// How many vectors of queries a block has.
+const RUNS: usize = BLOCK / PANEL;
 
-/// The widest packet of any SIMD level.
-const MAX_LANES: usize = 32;
-
-/// Above every cost, and still finite when multiplied by an inverse weight.
-const UNBOUNDED: f32 = 1e37;
-
-type Lanes<S> = [<S as Simd>::f32s; HALVES];
-type TileSums<S> = [[<S as Simd>::f32s; TILE]; HALVES];
+/// The most queries that meet a panel at once, at any SIMD level.
+const MAX_TILE: usize = 8;
 
 impl Index {
     /// Puts queries in the order that makes [`Self::search`] fastest: near ones together.
@@ -32,8 +26,8 @@ impl Index {
         queries.sort_by_key(|&slot| self.leaf_of(slot));
     }
 
-    /// Calls `offer(result, query, other)` for a set of slots in scope that includes each query's
-    /// `keep` cheapest and all that tie with them. `results` has an equal share for each query.
+    /// Calls `offer(result, query, others)` with slots in scope that include the query's `keep`
+    /// cheapest and all that tie with them. `results` has an equal share for each query.
     pub fn search<T: Send>(
         &self,
         context: &Context,
@@ -41,333 +35,257 @@ impl Index {
         queries: &[u32],
         keep: usize,
         results: &mut [T],
-        offer: impl Fn(&mut [T], u32, u32) + Sync,
+        offer: impl Fn(&mut [T], u32, &[u32]) + Sync,
     ) -> Result<()> {
         let share = results.len() / queries.len().max(1);
         // A few queries are spread over the threads even if that leaves lanes empty.
-        let per_thread = queries.len().div_ceil(context.threads()).next_multiple_of(MAX_LANES / 2);
+        let even = queries.len().div_ceil(2 * context.threads() - 1).next_multiple_of(PANEL);
+        let per_task = even.min(BLOCK * (16 / self.dims()).clamp(1, 4));
         let progress = context.counter(queries.len());
-        let per_task = per_thread.min(MAX_LANES * (16 / self.dims()).clamp(1, 4));
         context.for_chunks(results, per_task * share, |start, results| {
             let queries = &queries[start / share..][..results.len() / share];
-            dispatch!(context.level(), simd => {
-                let mut packet = Packet::new(simd, self, scope, keep);
-                let lanes = packet.lanes();
-                for (queries, results) in queries.chunks(lanes).zip(results.chunks_mut(lanes * share)) {
-                    packet.load(queries);
-                    packet.walk(queries);
-                    packet.candidates(#[inline(always)] |lane, other| {
-                        if lane < queries.len() {
-                            offer(&mut results[lane * share..][..share], queries[lane], other);
-                        }
-                    });
-                }
-            });
+            let mut block = Block::new(self, scope, keep);
+            for (queries, results) in queries.chunks(BLOCK).zip(results.chunks_mut(BLOCK * share)) {
+                block.search(context, queries);
+                let lanes = results.chunks_mut(share).zip(queries).zip(block.found.by_lane());
+                lanes.for_each(|((result, &query), others)| offer(result, query, others));
+            }
             progress.add(queries.len());
         })
     }
 }
 
-/// A tile in which some lane of one half had a possible candidate.
-struct Hit<S: Simd> {
-    lower_bounds: [S::f32s; TILE],
-    slots: [u32; TILE],
-    half: usize,
-}
+/// A bit for each lane of a block.
+type Lanes = u64;
 
-struct Packet<'a, S: Simd> {
-    simd: S,
+struct Block<'a> {
     index: &'a Index,
     scope: &'a Scope<'a>,
     slack: f32,
-    /// The queries' coordinates as a rounded part and a remainder, so that their offsets from a
-    /// leaf's center are accurate even far from the origin.
-    coarse: Vec<Lanes<S>>,
-    fine: Vec<Lanes<S>>,
-    /// Offsets from the center that was last measured from.
-    offsets: Vec<Lanes<S>>,
-    inverse_weight: Lanes<S>,
-    groups: [S::u32s; HALVES],
+    /// For each run of queries, a row for each column. A coordinate is a rounded part and a
+    /// remainder, so that offsets from a leaf's center are accurate even far from the origin.
+    coarse: Vec<Row>,
+    fine: Vec<Row>,
+    /// Offsets from the center that was last measured from, and their squared lengths.
+    offsets: Vec<Row>,
+    squares: [f32; BLOCK],
+    inverse_weights: [f32; BLOCK],
     /// Covers the error in a squared distance that does not shrink with the distance.
-    blur: Lanes<S>,
-    /// The least upper bounds so far, in rising order.
-    least: Vec<Lanes<S>>,
-    /// The last of `least`, raised by the slack.
-    limit: Lanes<S>,
-    hits: Vec<Hit<S>>,
-    stack: Vec<u32>,
-    home_leaves: Vec<u32>,
+    blurs: [f32; BLOCK],
+    slots: [u32; BLOCK],
+    groups: [u32; BLOCK],
+    homes: [u32; BLOCK],
+    /// For each query of a tile, `|t|² - 2 q·t` for each point of the leaf.
+    sums: [[Row; MAX_LEAF / PANEL]; MAX_TILE],
+    found: Candidates,
 }
 
-impl<'a, S: Simd> Packet<'a, S> {
-    #[inline(always)]
-    fn new(simd: S, index: &'a Index, scope: &'a Scope, keep: usize) -> Self {
-        let zero = [S::f32s::splat(simd, 0.0); HALVES];
+impl<'a> Block<'a> {
+    fn new(index: &'a Index, scope: &'a Scope, keep: usize) -> Self {
+        let (rows, slack) = (vec![Row::default(); RUNS * index.dims()], slack(index.dims()));
         Self {
-            simd,
             index,
             scope,
-            slack: slack(index.dims()),
-            coarse: vec![zero; index.dims()],
-            fine: vec![zero; index.dims()],
-            offsets: vec![zero; index.dims()],
-            inverse_weight: zero,
-            groups: [S::u32s::splat(simd, 0); HALVES],
-            blur: zero,
-            least: vec![zero; keep],
-            limit: zero,
-            hits: Vec::with_capacity(128),
-            stack: Vec::with_capacity(32),
-            home_leaves: Vec::with_capacity(MAX_LANES),
+            slack,
+            coarse: rows.clone(),
+            fine: rows.clone(),
+            offsets: rows,
+            squares: [0.0; BLOCK],
+            inverse_weights: [0.0; BLOCK],
+            blurs: [0.0; BLOCK],
+            slots: [0; BLOCK],
+            groups: [0; BLOCK],
+            homes: [0; BLOCK],
+            sums: Default::default(),
+            found: Candidates::new(keep, slack),
         }
     }
 
-    #[inline(always)]
-    fn lanes(&self) -> usize {
-        HALVES * S::f32s::LEN
+    fn search(&mut self, context: &Context, queries: &[u32]) {
+        dispatch!(context.level(), simd => {
+            self.load(queries);
+            self.walk(simd, queries.len());
+        });
     }
 
-    #[inline(always)]
-    fn splat(&self, value: f32) -> S::f32s {
-        S::f32s::splat(self.simd, value)
-    }
-
-    /// Spare lanes repeat the last query.
     #[inline(always)]
     fn load(&mut self, queries: &[u32]) {
-        for lane in 0..self.lanes() {
-            let slot = queries[lane.min(queries.len() - 1)];
-            let (half, lane) = (lane / S::f32s::LEN, lane % S::f32s::LEN);
-            let parts = self.coarse.iter_mut().zip(&mut self.fine);
+        let dims = self.index.dims();
+        self.slots[..queries.len()].copy_from_slice(queries);
+        for (lane, &slot) in queries.iter().enumerate() {
+            let (first, mut square) = (lane / PANEL * dims, 0.0);
+            let parts = self.coarse[first..].iter_mut().zip(&mut self.fine[first..]);
             for ((coarse, fine), value) in parts.zip(self.index.position(slot)) {
-                coarse[half][lane] = value as f32;
-                fine[half][lane] = (value - f64::from(value as f32)) as f32;
+                let rounded = value as f32;
+                coarse.0[lane % PANEL] = rounded;
+                fine.0[lane % PANEL] = (value - f64::from(rounded)) as f32;
+                square += rounded * rounded;
             }
-            self.inverse_weight[half][lane] = self.index.inverse_weight(slot);
-            self.groups[half][lane] = self.scope.group(slot);
+            self.blurs[lane] = blur(square);
+            self.inverse_weights[lane] = self.index.inverse_weight(slot);
+            (self.groups[lane], self.homes[lane]) =
+                (self.scope.group(slot), self.index.leaf_of(slot));
             // Limits are for points of weight 1, whose cost is half their squared distance.
-            let limit = (self.scope.limit(slot) * SCALE * SCALE / 2.0) as f32;
-            self.limit[half][lane] = (limit * (1.0 + self.slack)).min(UNBOUNDED);
+            self.found.open(lane, (self.scope.limit(slot) * SCALE * SCALE / 2.0) as f32);
         }
-        for half in 0..HALVES {
-            let mut square = self.splat(0.0);
-            for coarse in &self.coarse {
-                square = coarse[half].mul_add(coarse[half], square);
-            }
-            self.blur[half] = blur(square);
-        }
-        self.least.fill(self.limit);
-        self.hits.clear();
     }
 
-    /// Scans the queries' own leaves, which sets tight limits, and then every leaf in reach.
+    /// Scans each query's own leaf, which sets a tight limit, and then every other in its reach.
     #[inline(always)]
-    fn walk(&mut self, queries: &[u32]) {
-        let index = self.index;
-        self.home_leaves.clear();
-        self.home_leaves.extend(queries.iter().map(|&slot| index.leaf_of(slot)));
-        self.home_leaves.dedup();
-        let middle = self.home_leaves[self.home_leaves.len() / 2];
-
-        self.stack.push(0);
-        self.stack.extend(&self.home_leaves);
-        let mut homes_left = self.home_leaves.len();
-        while let Some(at) = self.stack.pop() {
+    fn walk<S: Simd>(&mut self, simd: S, count: usize) {
+        let (index, first) = (self.index, |count: usize| Lanes::MAX >> (BLOCK - count));
+        let mut stack = Vec::with_capacity(2 * BLOCK);
+        stack.push((0, first(count), false));
+        let mut start = 0;
+        for mates in self.homes[..count].chunk_by(u32::eq) {
+            stack.push((mates[0], first(mates.len()) << start, true));
+            start += mates.len();
+        }
+        while let Some((at, mut lanes, is_home)) = stack.pop() {
             let node = &index.nodes[at as usize];
-            let is_leaf = node.is_leaf();
-            if homes_left > 0 {
-                homes_left -= 1;
-            } else if !self.box_in_reach(at) || (is_leaf && self.home_leaves.contains(&at)) {
+            if !node.bounds.is_empty() && !is_home {
+                lanes = self.enter_box(simd, at, lanes);
+            }
+            if node.is_leaf() || node.bounds.is_empty() {
+                let near = self.enter_ball(simd, at, lanes);
+                lanes = if is_home { lanes } else { near };
+            }
+            if lanes == 0 {
                 continue;
             }
-            if is_leaf || node.bounds.is_empty() {
-                let squares = self.measure_from(&node.center);
-                if !self.ball_in_reach(at, squares) {
-                    continue;
+            if node.is_leaf() {
+                // Eight sums are kept in flight.
+                match S::f32s::LEN {
+                    16 => self.scan::<S, MAX_TILE>(simd, node, lanes),
+                    8 => self.scan::<S, 4>(simd, node, lanes),
+                    _ => self.scan::<S, 2>(simd, node, lanes),
                 }
-                if is_leaf {
-                    self.scan(node, squares);
-                    continue;
-                }
+                continue;
             }
+            let middle = self.homes[(lanes.trailing_zeros() + lanes.ilog2()) as usize / 2];
             let (first, second) = (at + 1, node.second_child);
-            self.stack.extend(if middle < second { [second, first] } else { [first, second] });
+            let order = if middle < second { [second, first] } else { [first, second] };
+            stack.extend(order.map(|child| (child, lanes, false)));
         }
     }
 
-    /// Whether a point of the node at these squared distances could be a candidate for any lane.
+    /// The lanes of a run that want a point of the node at these squared distances, and that have
+    /// not scanned it already.
     #[inline(always)]
-    fn in_reach(&self, at: u32, squares: Lanes<S>) -> bool {
-        let (node, group) = (&self.index.nodes[at as usize], self.scope.node_group(at));
-        let mut any = false;
-        for (half, square) in squares.into_iter().enumerate() {
-            let weights = self.inverse_weight[half] + node.inverse_weight;
-            let is_near = square.simd_le(self.limit[half].mul_add(weights, self.blur[half]));
-            any |= (is_near & self.groups[half].simd_ne(group)).any_true();
-        }
-        any
+    fn in_reach<S: Simd>(&self, simd: S, at: u32, run: usize, squares: f32x16<S>) -> Lanes {
+        let floats = |values: &[f32; BLOCK]| f32x16::load_array(simd, values.as_chunks().0[run]);
+        let whole = |values: &[u32; BLOCK]| u32x16::load_array(simd, values.as_chunks().0[run]);
+        let weights = floats(&self.inverse_weights) + self.index.nodes[at as usize].inverse_weight;
+        let is_near =
+            squares.simd_le(floats(&self.found.limits).mul_add(weights, floats(&self.blurs)));
+        let is_own =
+            whole(&self.groups).simd_eq(self.scope.node_group(at)) | whole(&self.homes).simd_eq(at);
+        (is_near & !is_own).to_bitmask() << (run * PANEL)
     }
 
     #[inline(always)]
-    fn box_in_reach(&self, at: u32) -> bool {
-        let node = &self.index.nodes[at as usize];
-        let mut squares = [self.splat(0.0); HALVES];
-        for (query, &[low, high]) in self.coarse.iter().zip(&node.bounds) {
-            for half in 0..HALVES {
-                let gap = query[half] - query[half].max(low).min(high);
-                squares[half] = gap.mul_add(gap, squares[half]);
+    fn enter_box<S: Simd>(&self, simd: S, at: u32, lanes: Lanes) -> Lanes {
+        let (bounds, mut near) = (&self.index.nodes[at as usize].bounds, 0);
+        for run in runs(lanes) {
+            let mut squares = f32x16::splat(simd, 0.0);
+            for (query, &[low, high]) in self.coarse[run * bounds.len()..].iter().zip(bounds) {
+                let query = query.load(simd);
+                let gap = query - query.max(low).min(high);
+                squares = gap.mul_add(gap, squares);
             }
+            near |= self.in_reach(simd, at, run, squares);
         }
-        self.in_reach(at, squares)
+        lanes & near
     }
 
+    /// Also sets `offsets` and `squares`.
     #[inline(always)]
-    fn ball_in_reach(&self, at: u32, mut squares: Lanes<S>) -> bool {
-        let node = &self.index.nodes[at as usize];
-        for square in &mut squares {
-            let gap = square.sqrt() * (1.0 - self.slack) - node.radius * (1.0 + self.slack);
-            *square = gap.max(0.0) * gap;
-        }
-        self.in_reach(at, squares)
-    }
-
-    /// Sets `offsets`, and returns their squared lengths.
-    #[inline(always)]
-    fn measure_from(&mut self, center: &[f32]) -> Lanes<S> {
-        let mut squares = [self.splat(0.0); HALVES];
-        let queries = self.coarse.iter().zip(&self.fine);
-        for ((offset, (coarse, fine)), &center) in self.offsets.iter_mut().zip(queries).zip(center)
-        {
-            for half in 0..HALVES {
-                offset[half] = (coarse[half] - center) + fine[half];
-                squares[half] = offset[half].mul_add(offset[half], squares[half]);
+    fn enter_ball<S: Simd>(&mut self, simd: S, at: u32, lanes: Lanes) -> Lanes {
+        let (node, mut near) = (&self.index.nodes[at as usize], 0);
+        for run in runs(lanes) {
+            let (first, mut squares) = (run * node.center.len(), f32x16::splat(simd, 0.0));
+            let queries = self.coarse[first..].iter().zip(&self.fine[first..]);
+            for ((row, (coarse, fine)), &center) in
+                self.offsets[first..].iter_mut().zip(queries).zip(&node.center)
+            {
+                let offset = (coarse.load(simd) - center) + fine.load(simd);
+                (row.0, squares) = (offset.to_array(), offset.mul_add(offset, squares));
             }
+            self.squares.as_chunks_mut().0[run] = squares.to_array();
+            let gap = squares.sqrt() * (1.0 - self.slack) - node.radius * (1.0 + self.slack);
+            near |= self.in_reach(simd, at, run, gap.max(0.0) * gap);
         }
-        squares
+        lanes & near
     }
 
+    /// Meets the leaf's points with `TILE` queries at a time.
     #[inline(always)]
-    fn scan(&mut self, leaf: &Node, squares: Lanes<S>) {
-        let mut errors = squares;
-        for half in 0..HALVES {
-            errors[half] = squares[half].mul_add(self.slack, self.blur[half]);
+    #[allow(clippy::needless_range_loop, reason = "iterators would move the sums to memory")]
+    fn scan<S: Simd, const TILE: usize>(&mut self, simd: S, leaf: &Node, mut lanes: Lanes) {
+        let (dims, panels) = (leaf.center.len(), leaf.panels());
+        let mut allowed = [0.0; BLOCK];
+        for (lane, allowed) in allowed.iter_mut().enumerate() {
+            *allowed = self.query(lane).allowed(self.found.limits[lane]);
         }
-        let (mut tiles, mut slots) = (&leaf.tiles[..], leaf.padded_slots.as_chunks().0);
-        let rows = self.offsets.len() + 2;
-        while let Some((skipped, sums, halves)) = self.next_hit(tiles, slots.len(), squares, errors)
-        {
-            let tail = [tiles[(skipped + 1) * rows - 2], tiles[(skipped + 1) * rows - 1]];
-            for half in 0..HALVES {
-                if halves[half] {
-                    self.record(
-                        half,
-                        sums[half],
-                        squares[half],
-                        errors[half],
-                        tail,
-                        slots[skipped],
-                    );
-                }
+        while lanes != 0 {
+            // A short tile is padded with the first lane, whose results are ignored.
+            let (count, mut tile) = (lanes.count_ones().min(TILE as u32), [0; TILE]);
+            let mut offsets = [&self.offsets[..dims]; TILE];
+            for at in 0..TILE {
+                tile[at] = lanes.trailing_zeros() as usize % BLOCK;
+                lanes &= lanes.wrapping_sub(1);
+                offsets[at] = &self.offsets[tile[at] / PANEL * dims..][..dims];
             }
-            (tiles, slots) = (&tiles[(skipped + 1) * rows..], &slots[skipped + 1..]);
-        }
-    }
-
-    /// The hot loop, apart from the bookkeeping so that its sums stay in registers. Returns the
-    /// first tile within some lane's limit, its `|t|² - 2 q·t`, and which halves it was for.
-    #[inline(always)]
-    fn next_hit(
-        &self,
-        mut tiles: &[[f32; TILE]],
-        count: usize,
-        squares: Lanes<S>,
-        errors: Lanes<S>,
-    ) -> Option<(usize, TileSums<S>, [bool; HALVES])> {
-        let (limit, dims) = (self.limit, self.offsets.len());
-        let mut allowed = limit;
-        for half in 0..HALVES {
-            allowed[half] =
-                limit[half].mul_add(self.inverse_weight[half], errors[half]) - squares[half];
-        }
-        for at in 0..count {
-            let (tile, rest) = tiles.split_at(dims + 2);
-            tiles = rest;
-            let mut sums = [[limit[0]; TILE]; HALVES];
-            for point in 0..TILE {
-                for sums in &mut sums {
-                    sums[point] = self.splat(tile[dims][point]);
-                }
-            }
-            for (offset, row) in self.offsets.iter().zip(&tile[..dims]) {
-                for point in 0..TILE {
-                    for half in 0..HALVES {
-                        sums[half][point] = offset[half].mul_add(row[point], sums[half][point]);
+            let (mut least, mut rest) = ([f32x8::splat(simd, f32::INFINITY); TILE], panels.columns);
+            for panel in 0..panels.slots.len().min(MAX_LEAF / PANEL) {
+                let columns;
+                (columns, rest) = rest.split_at(dims);
+                let mut sums = [panels.squares[panel].load(simd); TILE];
+                for column in 0..dims {
+                    let points = columns[column].load(simd);
+                    for at in 0..TILE {
+                        sums[at] =
+                            points.mul_add(offsets[at][column].0[tile[at] % PANEL], sums[at]);
                     }
                 }
-            }
-            let mut halves = [false; HALVES];
-            for half in 0..HALVES {
-                let mut excess = sums[half];
-                for point in 0..TILE {
-                    excess[point] = (-limit[half]).mul_add(tile[dims + 1][point], excess[point]);
+                let weights = -panels.inverse_weights[panel].load(simd);
+                for at in 0..TILE {
+                    self.sums[at][panel].0 = sums[at].to_array();
+                    let (low, high) =
+                        weights.mul_add(self.found.limits[tile[at]], sums[at]).split();
+                    least[at] = least[at].min(low.min(high));
                 }
-                let least = excess[0].min(excess[1]).min(excess[2].min(excess[3]));
-                halves[half] = least.simd_le(allowed[half]).any_true();
             }
-            if halves[0] | halves[1] {
-                return Some((at, sums, halves));
+            let mut passed = 0u32;
+            for at in 0..TILE {
+                passed |= u32::from(least[at].simd_le(allowed[tile[at]]).any_true()) << at;
+            }
+            passed &= (1 << count) - 1;
+            while passed != 0 {
+                let at = passed.trailing_zeros() as usize % TILE;
+                self.found.collect(simd, self.scope, panels, self.query(tile[at]), &self.sums[at]);
+                passed &= passed - 1;
             }
         }
-        None
     }
 
-    /// Notes a tile's lower bounds, and passes its upper bounds through each lane's least.
     #[inline(always)]
-    fn record(
-        &mut self,
-        half: usize,
-        sums: [S::f32s; TILE],
-        square: S::f32s,
-        error: S::f32s,
-        [tile_squares, inverse_weights]: [[f32; TILE]; 2],
-        slots: [u32; TILE],
-    ) {
-        let (mut lower_bounds, mut upper_bounds) = (sums, sums);
-        for point in 0..TILE {
-            let weight = self.splat(1.0) / (self.inverse_weight[half] + inverse_weights[point]);
-            let is_own = self.groups[half].simd_eq(self.scope.group(slots[point]));
-            let sum = is_own.select(self.splat(f32::INFINITY), sums[point]);
-            lower_bounds[point] = (sum + (square - error)) * weight;
-            // The stored square is already lowered by its slack, so this undoes that and adds it.
-            let raised = self.splat(tile_squares[point]).mul_add(3.0 * self.slack, square + error);
-            upper_bounds[point] = (sum + raised) * weight;
+    fn query(&self, lane: usize) -> Query {
+        let square = self.squares[lane];
+        let (inverse_weight, group) = (self.inverse_weights[lane], self.groups[lane]);
+        Query {
+            lane,
+            slot: self.slots[lane],
+            group,
+            inverse_weight,
+            square,
+            error: square * self.slack + self.blurs[lane],
         }
-        self.hits.push(Hit { lower_bounds, slots, half });
-        let mut last = error;
-        for least in &mut self.least {
-            last = least[half];
-            for bound in &mut upper_bounds {
-                (last, *bound) = (last.min(*bound), last.max(*bound));
-            }
-            least[half] = last;
-        }
-        self.limit[half] = last * (1.0 + self.slack);
     }
+}
 
-    /// Calls `found(lane, slot)` for each recorded point that is within the final limit.
-    #[inline(always)]
-    fn candidates(&self, mut found: impl FnMut(usize, u32)) {
-        let width = S::f32s::LEN;
-        for hit in &self.hits {
-            let mut bits = 0;
-            for (point, bound) in hit.lower_bounds.iter().enumerate() {
-                bits |= bound.simd_le(self.limit[hit.half]).to_bitmask() << (point * width);
-            }
-            while bits != 0 {
-                let bit = bits.trailing_zeros() as usize;
-                found(hit.half * width + bit % width, hit.slots[bit / width % TILE]);
-                bits &= bits - 1;
-            }
-        }
-    }
+/// The runs that have any of these lanes.
+#[inline(always)]
+fn runs(lanes: Lanes) -> impl Iterator<Item = usize> {
+    (0..RUNS).filter(move |run| (lanes >> (run * PANEL)) as u16 != 0)
 }

@@ -169,18 +169,11 @@ impl Spanning<'_> {
     fn search(&mut self, index: &Index) -> Result<()> {
         let (context, forest, components) = (self.context, self.forest, &self.components);
         let (count, width) = (components.len() as u32, self.lists.width);
-        let offer =
-            |list: &mut _, a, b| shortlist::offer(list, forest, a, b, index.squared_distance(a, b));
+        let measure =
+            |slot, others: &[u32], costs: &mut [f64]| index.squared_distances(slot, others, costs);
         if self.edges.is_empty() {
             let slots: Vec<u32> = (0..count).collect();
-            return index.search(
-                context,
-                &Scope::All,
-                &slots,
-                width,
-                &mut self.lists.entries,
-                offer,
-            );
+            return self.lists.search(context, index, &Scope::All, forest, &slots, measure);
         }
         let mut sizes = vec![0; self.exits.len()];
         components.iter().for_each(|&component| sizes[component as usize] += 1);
@@ -200,7 +193,7 @@ impl Spanning<'_> {
             let mut found = Shortlists { entries: floors.collect(), width };
             let scope =
                 Scope::Outside { groups: components, node_groups: &node_groups, limit: &limit };
-            index.search(context, &scope, &queries, width, &mut found.entries, offer)?;
+            found.search(context, index, &scope, forest, &queries, measure)?;
             self.lists.replace(&queries, &found);
             for slot in queries {
                 self.exits[components[slot as usize] as usize].note(
