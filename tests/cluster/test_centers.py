@@ -40,11 +40,13 @@ def test_given_centers_take_lloyds_steps(count, columns, k):
 
 
 @pytest.mark.filterwarnings("ignore:kmeans stopped")
-def test_gaps_too_fine_for_single_precision_are_settled_in_double():
-    rows = blobs(900, 2) * 1e-4
-    rows[::2] += 1e5
-    fit = ct.kmeans(rows, init=rows[:6], max_iter=5)
-    assert (fit.labels.to_numpy() == plain_steps(rows, rows[:6], 5)[0] + 1).all()
+@pytest.mark.parametrize("apart", [1e-2, 1, 1e5])
+@pytest.mark.parametrize(("count", "columns", "k"), [(900, 2, 6), (3000, 33, 20)])
+def test_gaps_too_fine_for_the_filter_are_settled_in_double(apart, count, columns, k):
+    rows = blobs(count, columns) * 1e-4
+    rows[::2] += apart
+    fit = ct.kmeans(rows, init=rows[:k], max_iter=5)
+    assert (fit.labels.to_numpy() == plain_steps(rows, rows[:k], 5)[0] + 1).all()
 
 
 @pytest.mark.parametrize("metric", ["cityblock", "euclidean"])

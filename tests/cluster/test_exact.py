@@ -99,6 +99,24 @@ def test_equals_scipy_through_several_stages_of_groups(method, metric):
     assert_same_as_scipy(ct.linkage(given, method, **options), expected)
 
 
+@pytest.mark.parametrize(
+    ("method", "metric", "offset"),
+    [
+        ("average", "euclidean", 0),
+        ("complete", "euclidean", 1e9),
+        ("weighted", "euclidean", 1e9),
+        ("complete", "cosine", 0),
+    ],
+)
+def test_equals_scipy_where_the_centers_of_groups_bound_their_costs(method, metric, offset):
+    table = blobs(7000, 3) + offset
+    expected = hierarchy.linkage(table, method, metric)
+    ours = at_every_level(table, method, metric).to_scipy()
+    np.testing.assert_array_equal(ours[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+    # SciPy's cosine distances lose digits near zero.
+    np.testing.assert_allclose(ours[:, 2], expected[:, 2], rtol=1e-9, atol=1e-15)
+
+
 @pytest.mark.parametrize("method", ["average", "complete", "weighted", "ward"])
 def test_replays_through_stages_of_tied_groups(method):
     table = np.random.default_rng(3).integers(0, 6, (1300, 5))

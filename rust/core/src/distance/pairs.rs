@@ -1,6 +1,7 @@
 //! Points made ready for one measure, so that any of their distances can be computed.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
 
@@ -48,10 +49,12 @@ any_term!(
 
 /// Points under a measure.
 pub struct Pairs {
-    packed: Packed,
+    packed: Arc<Packed>,
     term: AnyTerm,
     /// The formula that turns shared presences into a distance, and the weight of all columns.
     binary: Option<(BinaryMeasure, f64)>,
+    /// The greatest sum of the squares of a point's values.
+    greatest_square: f64,
     level: Level,
 }
 
@@ -135,12 +138,14 @@ impl Pairs {
             Metric::Binary(formula) => Some((formula, total_weight)),
             _ => None,
         };
-        Ok(Self { packed, term, binary, level })
+        let square = |point: usize| packed.values(point).iter().map(|value| value * value).sum();
+        let greatest_square = (0..count).map(square).fold(0.0, f64::max);
+        Ok(Self { packed: packed.into(), term, binary, greatest_square, level })
     }
 
     /// The points `order[0]`, `order[1]` and so on.
     pub(crate) fn reordered(&self, order: &[u32]) -> Self {
-        Self { packed: self.packed.reordered(order), ..*self }
+        Self { packed: self.packed.reordered(order).into(), ..*self }
     }
 
     /// The number of points.
@@ -153,20 +158,40 @@ impl Pairs {
         self.packed.dims()
     }
 
-    /// The points' coordinates in a space whose Euclidean distance ranks pairs as the measure
-    /// does, if there is one.
-    pub(crate) fn euclidean_coordinates(&self) -> Option<Vec<f64>> {
-        matches!(self.term, AnyTerm::Euclidean(_) | AnyTerm::Squares(_)).then(|| {
-            (0..self.count()).flat_map(|point| self.packed.values(point)).copied().collect()
-        })
+    /// Whether the Euclidean distance between [`Self::coordinates`] ranks pairs as the measure does.
+    pub(super) fn is_euclidean(&self) -> bool {
+        matches!(self.term, AnyTerm::Euclidean(_) | AnyTerm::Squares(_))
     }
 
-    /// Whether the measure is a multiple of the squared distance in [`Self::euclidean_coordinates`].
+    pub(super) fn coordinates(&self, point: usize) -> &[f64] {
+        self.packed.values(point)
+    }
+
+    /// The greatest sum of the squares of a point's coordinates.
+    pub(crate) fn greatest_square(&self) -> f64 {
+        self.greatest_square
+    }
+
+    /// Whether no distance can be undefined or overflow, so that none need be checked.
+    pub(crate) fn are_all_usable(&self) -> bool {
+        let most = self.at_squared_distance(16.0 * self.greatest_square);
+        matches!(self.term, AnyTerm::Euclidean(_)) && most.is_finite()
+    }
+
+    /// If a distance is a root times a unit: the points under the square alone, and that unit.
+    pub(super) fn without_root(&self) -> Option<(Self, f64)> {
+        let AnyTerm::Euclidean(terms::Euclidean { unit }) = self.term else { return None };
+        let term = terms::Squares { factors: [1.0; 2], most: f64::INFINITY }.into();
+        Some((Self { packed: self.packed.clone(), term, ..*self }, unit))
+    }
+
+    /// Whether the measure is a multiple of the squared distance in [`Self::coordinates`].
     pub(crate) fn is_squared_euclidean(&self) -> bool {
         matches!(self.term, AnyTerm::Squares(_))
     }
 
-    /// The measure's value for a pair at this squared distance in [`Self::euclidean_coordinates`].
+    /// The measure's value for a pair at this squared distance in [`Self::coordinates`].
+    #[inline]
     pub(crate) fn at_squared_distance(&self, square: f64) -> f64 {
         match self.term {
             AnyTerm::Euclidean(terms::Euclidean { unit }) => square.sqrt() * unit,
@@ -188,21 +213,24 @@ impl Pairs {
     }
 
     /// Pools the distances from each of one group's members to each of the other's. If
-    /// `square_after` is set, they are first multiplied by it and squared.
-    #[inline(always)]
+    /// `square_after` is set, they are first multiplied by it and squared. It stops once it is over
+    /// `limit`.
     pub(super) fn pool(
         &self,
         pool: Pool,
         square_after: Option<f64>,
-        first: impl Iterator<Item = Member>,
-        second: impl Iterator<Item = Member> + Clone,
+        [first, second]: [&[Member]; 2],
+        limit: f64,
     ) -> f64 {
         let mut pooled = 0.0;
-        with_term!(self.term, term => dispatch!(self.level, simd => for (a, a_share) in first {
-            for (b, b_share) in second.clone() {
+        with_term!(self.term, term => dispatch!(self.level, simd => for &(a, a_share) in first {
+            for &(b, b_share) in second {
                 let mut value = [self.packed.pair(simd, term, a as usize, b as usize)];
                 self.apply_binary(&mut value, a as usize, b as usize);
                 pooled = pool.add(pooled, squared(value[0], square_after), a_share * b_share);
+            }
+            if pooled > limit {
+                break;
             }
         }));
         pooled

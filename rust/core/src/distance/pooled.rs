@@ -88,16 +88,50 @@ impl Pooled {
 
     /// A group's members, numbered as in `pairs`.
     #[inline]
-    pub fn members(&self, group: usize) -> impl Iterator<Item = Member> + Clone {
+    pub fn members(&self, group: usize) -> impl ExactSizeIterator<Item = Member> {
         let first = self.runs[group / LANES] * LANES + group % LANES;
-        (first..)
-            .step_by(LANES)
-            .take(self.sizes[group] as usize)
+        (0..self.sizes[group] as usize)
+            .map(move |at| first + at * LANES)
             .map(|at| (at as u32, self.shares[at]))
     }
 
-    pub fn distance(&self, a: usize, b: usize) -> f64 {
-        self.pairs.pool(self.pool, self.square_after, self.members(a), self.members(b))
+    /// As [`super::Source::moments`].
+    pub fn moments(&self) -> (Vec<f64>, Vec<f64>) {
+        let (dims, row) = (self.pairs.dims(), |point: u32| self.pairs.coordinates(point as usize));
+        let (mut centers, mut variances) =
+            (vec![0.0; self.sizes.len() * dims], vec![0.0; self.sizes.len()]);
+        for (group, (center, variance)) in
+            centers.chunks_exact_mut(dims).zip(&mut variances).enumerate()
+        {
+            // Measuring from one of the rows keeps a common offset out of the sums.
+            let first = row((self.runs[group / LANES] * LANES + group % LANES) as u32);
+            for (point, share) in self.members(group) {
+                (0..dims).for_each(|at| center[at] += share * (row(point)[at] - first[at]));
+            }
+            for (point, share) in self.members(group) {
+                let gaps = (0..dims).map(|at| (row(point)[at] - first[at]) - center[at]);
+                *variance += share * gaps.map(|gap| gap * gap).sum::<f64>();
+            }
+            center.iter_mut().zip(first).for_each(|(offset, first)| *offset += first);
+        }
+        (centers, variances)
+    }
+
+    /// The members of a union of groups, each of which has a share in it.
+    pub fn rows_of(&self, groups: &[Member]) -> Vec<Member> {
+        let mut rows = Vec::with_capacity(
+            groups.iter().map(|&(group, _)| self.sizes[group as usize] as usize).sum(),
+        );
+        for &(group, outer) in groups {
+            rows.extend(self.members(group as usize).map(|(point, share)| (point, outer * share)));
+        }
+        rows
+    }
+
+    /// The distance between two unions of groups, as [`Pairs::pool`] gives it.
+    pub fn between(&self, unions: [&[Member]; 2], limit: f64) -> f64 {
+        let [first, second] = unions.map(|groups| self.rows_of(groups));
+        self.pairs.pool(self.pool, self.square_after, [&first, &second], limit)
     }
 
     /// As [`Pairs::block`], for groups.
@@ -111,6 +145,10 @@ impl Pooled {
         let runs = columns.start / LANES..columns.end.div_ceil(LANES);
         let width = runs.len() * LANES;
         let (lines, mut distances) = (aligned(buffer, LANES * width), Vec::new());
+        // The greatest root is the root of the greatest square.
+        let is_largest = self.pool == Pool::Largest && self.square_after.is_none();
+        let (squares, unit) = self.pairs.without_root().filter(|_| is_largest).unzip();
+        let pairs = squares.as_ref().unwrap_or(&self.pairs);
         for own in rows.start / LANES..rows.end.div_ceil(LANES) {
             let points = self.runs[own] * LANES..self.runs[own + 1] * LANES;
             let mut first = runs.start;
@@ -120,7 +158,7 @@ impl Pooled {
                     self.runs[first + 2..=runs.end].iter().take_while(|&&end| end <= last_panel);
                 let piece = first..first + 1 + more.count();
                 let panels = self.runs[piece.start]..self.runs[piece.end];
-                let distances = self.pairs.panels(points.clone(), panels, &mut distances);
+                let distances = pairs.panels(points.clone(), panels, &mut distances);
                 if let Some(factor) = self.square_after {
                     dispatch!(self.level, _ => distances.iter_mut().for_each(|value| *value = (*value * factor).powi(2)));
                 }
@@ -132,6 +170,9 @@ impl Pooled {
                     Pool::Largest => self.fold(simd, Pool::Largest, points.clone(), piece, distances, out, runs.len()),
                 });
                 first += piece.len() - 1;
+            }
+            if let Some(unit) = unit {
+                dispatch!(self.level, _ => lines.iter_mut().for_each(|square| *square = square.sqrt() * unit));
             }
             for (row, line) in (own * LANES..).zip(lines.chunks_exact_mut(width)) {
                 if rows.contains(&row) {

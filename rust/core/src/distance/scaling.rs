@@ -31,6 +31,13 @@ impl Scaling {
         Ok(Self { factors: factors.collect(), unit: 1.0 / factor })
     }
 
+    /// Scales down further, if a length of this size would not fit.
+    pub fn make_room(&mut self, size: f64) {
+        let factor = factor_for(size);
+        self.factors.iter_mut().for_each(|own| *own = own.min(factor));
+        self.unit = self.unit.max(1.0 / factor);
+    }
+
     #[inline]
     pub fn apply(&self, point: &[f64]) -> impl Iterator<Item = f64> {
         point.iter().zip(&self.factors).map(|(value, factor)| value * factor)

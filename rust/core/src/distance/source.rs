@@ -58,6 +58,28 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// The rows behind the points, if their distance is Euclidean in some space and is not squared.
+    pub(crate) fn euclidean_rows(&self) -> Option<&Pairs> {
+        let (pairs, square_after) = match &self.origin {
+            Origin::Computed(pairs) => (pairs, self.square_after),
+            Origin::Pooled(pooled) => (&pooled.pairs, pooled.square_after),
+            Origin::Given(_) => return None,
+        };
+        (pairs.is_euclidean() && square_after.is_none()).then_some(pairs)
+    }
+
+    /// Each point's center among the [`Self::euclidean_rows`], and its rows' mean square from it.
+    pub(crate) fn moments(&self) -> (Vec<f64>, Vec<f64>) {
+        match &self.origin {
+            Origin::Computed(pairs) => {
+                let centers = (0..self.count).flat_map(|point| pairs.coordinates(point)).copied();
+                (centers.collect(), vec![0.0; self.count])
+            }
+            Origin::Pooled(pooled) => pooled.moments(),
+            Origin::Given(_) => Default::default(),
+        }
+    }
+
     pub(crate) fn is_given(&self) -> bool {
         matches!(self.origin, Origin::Given(_))
     }
@@ -69,11 +91,8 @@ impl<'a> Source<'a> {
                 Pooled::new(self.level, pairs, self.square_after, pool, groups)
             }
             Origin::Pooled(inner) => {
-                let parts = |&(group, outer): &Member| {
-                    inner.members(group as usize).map(move |(point, share)| (point, outer * share))
-                };
                 let groups: Vec<Vec<Member>> =
-                    groups.iter().map(|group| group.iter().flat_map(parts).collect()).collect();
+                    groups.iter().map(|group| inner.rows_of(group)).collect();
                 Pooled::new(self.level, &inner.pairs, inner.square_after, pool, &groups)
             }
             Origin::Given(_) => return None,
@@ -89,7 +108,7 @@ impl<'a> Source<'a> {
     /// How many rows a point stands for in the arithmetic.
     pub(crate) fn size(&self, point: usize) -> usize {
         match &self.origin {
-            Origin::Pooled(pooled) => pooled.members(point).count(),
+            Origin::Pooled(pooled) => pooled.members(point).len(),
             _ => 1,
         }
     }
@@ -114,22 +133,27 @@ impl<'a> Source<'a> {
     pub(crate) fn distance(&self, a: usize, b: usize) -> f64 {
         let distance = match &self.origin {
             Origin::Computed(pairs) => pairs.distance(a, b),
-            Origin::Pooled(pooled) => pooled.distance(a, b),
+            Origin::Pooled(pooled) => {
+                pooled.between([&[(a as u32, 1.0)], &[(b as u32, 1.0)]], f64::INFINITY)
+            }
             Origin::Given(values) => values[condensed::index(self.count, a, b)] + 0.0,
         };
         squared(distance, self.square_after)
     }
 
-    /// The distance between two groups of the points, unchecked.
+    /// The distance between two groups of the points, unchecked. The pooling may stop once it is
+    /// over `limit`.
     #[inline]
-    pub(crate) fn pool(&self, pool: Pool, first: &[Member], second: &[Member]) -> f64 {
-        if let Origin::Computed(pairs) = &self.origin {
-            return pairs.pool(
-                pool,
-                self.square_after,
-                first.iter().copied(),
-                second.iter().copied(),
-            );
+    pub(crate) fn pool(
+        &self,
+        pool: Pool,
+        groups @ [first, second]: [&[Member]; 2],
+        limit: f64,
+    ) -> f64 {
+        match &self.origin {
+            Origin::Computed(pairs) => return pairs.pool(pool, self.square_after, groups, limit),
+            Origin::Pooled(pooled) => return pooled.between(groups, limit),
+            Origin::Given(_) => {}
         }
         let mut pooled = 0.0;
         for &(a, a_share) in first {
@@ -251,6 +275,9 @@ impl<'a> Source<'a> {
     }
 
     fn check_and_square(&self, row: usize, first: usize, distances: &mut [f64]) -> Result<()> {
+        if self.square_after.is_none() && self.euclidean_rows().is_some_and(Pairs::are_all_usable) {
+            return Ok(());
+        }
         let all_usable = dispatch!(self.level, simd => {
             let mut all = are_usable(simd, distances);
             if let (true, Some(factor)) = (all, self.square_after) {

@@ -6,11 +6,11 @@
 
 use super::Method;
 use super::forest::{Forest, Merge};
-use super::rounds::{MAX_WIDTH, Reducible, Searchable, agglomerate};
-use super::shortlist::Shortlists;
+use super::rounds::{Reducible, Searchable, agglomerate};
+use super::shortlist::{self, Entry, Shortlists};
 use crate::Result;
 use crate::distance::Rows;
-use crate::neighbors::{Index, Scope};
+use crate::neighbors::{Bodies, Index, Scope};
 use crate::runtime::Context;
 
 /// Ward's merges, and the unit of their costs' square roots. No weight may be below 1.
@@ -19,12 +19,13 @@ pub fn merge_ward(
     points: Rows<f64>,
     weights: &[f64],
 ) -> Result<(Vec<Merge>, f64)> {
-    let (index, points) = Index::new(context, points, Some(weights))?;
+    let (index, points) = Index::new(context, points, Bodies::Weighted(weights))?;
     let unit = index.unit();
     Ok((merge_centers(context, Method::Ward, index, points, weights)?, unit))
 }
 
-/// The merges, at costs in the index's units. `points` has the point in each of its slots.
+/// The merges, at costs in the index's units. `points` has the point in each of its slots. For any
+/// method but Ward's, the index must have variances.
 pub fn merge_centers(
     context: &Context,
     method: Method,
@@ -38,11 +39,10 @@ pub fn merge_centers(
         5..16 => 6,
         16..64 => 8,
         64..256 => 12,
-        256.. => MAX_WIDTH,
+        256.. => 24,
     };
     let lists = Shortlists::new(points.len(), width, 0.0);
     let weights = points.iter().map(|&point| weights[point as usize]).collect();
-    let index = if method == Method::Ward { index } else { index.with_variances() };
     let mut forest = Forest::new(points);
     agglomerate(context, &mut Centers { method, index, weights }, &mut forest, lists)?;
     Ok(forest.merges)
@@ -52,6 +52,19 @@ struct Centers {
     method: Method,
     index: Index,
     weights: Vec<f64>,
+}
+
+impl Centers {
+    /// Writes the cost from `slot` to each of `others`.
+    #[inline(always)]
+    fn costs(&self, slot: u32, others: &[u32], costs: &mut [f64]) {
+        self.index.mean_squares(slot, others, costs);
+        if self.method == Method::Ward {
+            for (cost, &other) in costs.iter_mut().zip(others) {
+                *cost *= Method::Ward.first_factor(self.weight(slot), self.weight(other));
+            }
+        }
+    }
 }
 
 impl Reducible for Centers {
@@ -64,23 +77,23 @@ impl Reducible for Centers {
     }
 
     #[inline(always)]
-    fn cost(&self, a: u32, b: u32) -> f64 {
+    fn cost(&self, a: u32, b: u32, _: f64) -> f64 {
         let mut cost = [0.0];
         self.costs(a, &[b], &mut cost);
         cost[0]
     }
 
-    #[inline(always)]
-    fn costs(&self, slot: u32, others: &[u32], costs: &mut [f64]) {
-        self.index.squared_distances(slot, others, costs);
-        for (cost, &other) in costs.iter_mut().zip(others) {
-            match self.method {
-                Method::Ward => {
-                    *cost *= Method::Ward.first_factor(self.weight(slot), self.weight(other))
-                }
-                _ => *cost += self.index.variance(slot) + self.index.variance(other),
-            }
-        }
+    #[inline]
+    fn list(
+        &self,
+        context: &Context,
+        forest: &Forest,
+        slot: u32,
+        others: &[u32],
+        list: &mut [Entry],
+    ) {
+        let measure = |others: &[u32], costs: &mut [f64]| self.costs(slot, others, costs);
+        shortlist::fill(context.level(), list, forest, (slot, others), measure);
     }
 
     fn merged_floor(&self, [a, b]: [u32; 2], floors: [f64; 2], cost: f64) -> f64 {

@@ -6,7 +6,7 @@ use super::shortlist::{self, Entry, Shortlists};
 use super::stepwise::{LIST_WIDTH, Stepwise, merge_stepwise};
 use crate::Result;
 use crate::distance::Distinct;
-use crate::neighbors::{Index, Scope};
+use crate::neighbors::{Bodies, Index};
 use crate::runtime::Context;
 
 /// The merges in order, and the unit of their costs' square roots.
@@ -15,15 +15,13 @@ pub fn merge_centroids(
     distinct: &Distinct,
     method: Method,
 ) -> Result<(Vec<Merge>, f64)> {
-    let (index, points) = Index::new(context, distinct.points(), None)?;
+    let (index, points) = Index::new(context, distinct.points(), Bodies::Points)?;
     let weights = points.iter().map(|&point| distinct.weights()[point as usize]).collect();
-    let mut lists = Shortlists::new(points.len(), LIST_WIDTH, f64::INFINITY);
-    let slots: Vec<u32> = (0..points.len() as u32).collect();
     let mut forest = Forest::new(points);
     let measure =
         |slot, others: &[u32], costs: &mut [f64]| index.squared_distances(slot, others, costs);
-    context
-        .phase(0.0..0.2, || lists.search(context, &index, &Scope::All, &forest, &slots, measure))?;
+    let lists = context
+        .phase(0.0..0.2, || Shortlists::of_all(context, &index, &forest, LIST_WIDTH, measure))?;
     let mut centers = Centers { context, method, index, weights };
     context.phase(0.2..1.0, || merge_stepwise(context, &mut centers, &mut forest, lists))?;
     Ok((forest.merges, centers.index.unit()))

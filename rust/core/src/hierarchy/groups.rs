@@ -4,17 +4,21 @@
 //! from their members' distances, and the lists prove which clusters are mutual neighbors. That
 //! leaves about half of them, which become the points of the next stage. Their distances are pooled
 //! as they are needed until a matrix of them is small, and every pass reads memory in order.
+//!
+//! The lists take a pass over all pairs, unless the rows are Euclidean. Then an index gives the first
+//! stage's. Later lists hold [`Bounds`], and a cost is pooled only when it comes to a list's head.
 
+use super::bounds::Bounds;
 use super::forest::Forest;
 use super::matrix::Matrix;
 use super::method::Method;
 use super::nearest::{index_of, list_all_pairs};
 use super::pooling::{check_matrix_fits, pool_given, stored};
-use super::rounds::{Reducible, merge_listed};
-use super::shortlist::Shortlists;
+use super::rounds::{MAX_WIDTH, Reducible, merge_listed};
+use super::shortlist::{self, Entry, Shortlists};
 use crate::Result;
 use crate::distance::{Member, Pool, Source, condensed};
-use crate::neighbors::{Index, Scope};
+use crate::neighbors::Index;
 use crate::runtime::{Context, Doubles};
 
 /// Pooling a cost takes the product of two sizes, so larger clusters wait for the next stage.
@@ -30,7 +34,21 @@ const STORED_PER_VALUE: usize = 64;
 /// If a stage leaves a larger share of its points, another would not pay.
 const POOR_REDUCTION: f64 = 0.8;
 
+/// The same for a stage with bounds, which grow weaker as the groups grow.
+const WEAK_BOUNDS: f64 = 0.7;
+
+/// With bounds, a point takes about as long as this many poolings of its size in a pass over all.
+const POOLINGS_PER_POINT: usize = 256;
+
 const LIST_WIDTH: usize = 16;
+
+/// How a stage finds its merges. One that finds few hands over to the next of these.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Bounds,
+    AllPairs,
+    Matrix,
+}
 
 /// Merges all the source's points, which are in the forest's slots.
 pub fn merge_in_groups(
@@ -41,11 +59,16 @@ pub fn merge_in_groups(
     forest: &mut Forest,
 ) -> Result<()> {
     let points: Vec<Mass> = weights.iter().map(|&weight| Mass { weight, variance: 0.0 }).collect();
-    let values = source.pairs().map_or(0, |pairs| pairs.count() * pairs.dims());
+    let (count, dims) = (points.len(), source.pairs().map_or(0, |pairs| pairs.dims()));
     // A smaller table only comes this way when forced to, and is then to go through its stages.
-    let direct = if points.len() > DIRECT_POINTS { DIRECT_POINTS } else { points.len() / 4 + 1 };
-    let stages = Stages { context, method, direct, most_stored: STORED_PER_VALUE * values };
-    stages.merge(source, &points, forest, false)
+    let (direct, most_stored, most_within) = match count > DIRECT_POINTS {
+        true => {
+            (DIRECT_POINTS, STORED_PER_VALUE * count * dims, count * count / POOLINGS_PER_POINT)
+        }
+        false => (count / 4 + 1, count * dims, usize::MAX),
+    };
+    let stages = Stages { context, method, direct, most_stored, most_within };
+    stages.merge(source, &points, forest, Way::Bounds)
 }
 
 /// What a stage knows of a cluster, beside its distances.
@@ -77,39 +100,45 @@ struct Stages<'a> {
     /// Up to this many points are merged on their matrix.
     direct: usize,
     most_stored: usize,
+    /// Bounds are used while the squares of the points' numbers of rows add up to no more.
+    most_within: usize,
 }
 
 impl Stages<'_> {
-    fn merge(
-        self,
-        source: &Source,
-        points: &[Mass],
-        forest: &mut Forest,
-        is_stalled: bool,
-    ) -> Result<()> {
+    fn merge(self, source: &Source, points: &[Mass], forest: &mut Forest, way: Way) -> Result<()> {
         let (context, count) = (self.context, source.count());
-        let is_last = is_stalled || count <= self.direct;
-        if source.is_given() && is_last {
+        let way = if count <= self.direct { Way::Matrix } else { way };
+        if source.is_given() && way == Way::Matrix {
             return self.merge_on_matrix(source, points, forest);
         }
-        let index =
-            if is_last || self.is_weighted(points) { None } else { index_of(context, source)? };
-        let is_small = index.is_none() && condensed::len(count) <= self.most_stored;
-        if !source.is_given() && (is_last || (is_small && check_matrix_fits(count).is_ok())) {
+        let is_small =
+            condensed::len(count) <= self.most_stored && check_matrix_fits(count).is_ok();
+        let pool = if self.method == Method::Complete { Pool::Largest } else { Pool::Mean };
+        let within: usize = (0..count).map(|point| source.size(point).pow(2)).sum();
+        let bounds_pay = source.pairs().is_some() || (!is_small && within <= self.most_within);
+        let indexed = match way == Way::Bounds && bounds_pay {
+            true => index_of(context, source, pool == Pool::Largest)?,
+            false => None,
+        };
+        if !source.is_given() && (way == Way::Matrix || (is_small && indexed.is_none())) {
             let matrix = context.phase(0.0..0.6, || stored(context, source))?;
-            return context.phase(0.6..1.0, || self.merge_stored(matrix, points, forest, is_last));
+            return context.phase(0.6..1.0, || self.merge_stored(matrix, points, forest, way));
         }
 
-        let (index, places) = index.unzip();
+        let (index, places) = indexed.unzip();
         let places = places.unwrap_or_else(|| (0..count as u32).collect());
-        // With an index, the points move into its slots, where neighbors are close in memory.
-        let moved = index.as_ref().and_then(|_| source.reordered(&places));
-        let source = moved.as_ref().unwrap_or(source);
-        let mut groups =
-            Groups::new(source, self.method, places.iter().map(|&at| points[at as usize]));
+        let mut groups = Groups {
+            source,
+            method: self.method,
+            pool,
+            bounds: None,
+            members: places.iter().map(|&point| vec![(point, 1.0)]).collect(),
+            masses: places.iter().map(|&point| points[point as usize]).collect(),
+        };
         forest.rearrange(&places);
-        let lists = context.phase(0.0..0.3, || self.first_lists(&groups, index, forest))?;
-        context.phase(0.3..0.3, || merge_listed(context, &mut groups, forest, lists))?;
+        let lists = context.phase(0.0..0.2, || self.first_lists(&mut groups, index, forest))?;
+        context.phase(0.2..0.2, || merge_listed(context, &mut groups, forest, lists))?;
+        let was_bounded = groups.bounds.take().is_some();
 
         let mut left: Vec<u32> = forest.live().collect();
         if !source.is_given() {
@@ -122,18 +151,20 @@ impl Stages<'_> {
         let members: Vec<&[Member]> =
             left.iter().map(|&slot| &groups.members[slot as usize][..]).collect();
         let points: Vec<Mass> = left.iter().map(|&slot| groups.masses[slot as usize]).collect();
-        let is_stalled = left.len() as f64 > POOR_REDUCTION * count as f64;
-        let merged = match source.pooled(groups.pool, &members) {
-            Some(pooled) => {
-                context.phase(0.3..1.0, || self.merge(&pooled, &points, forest, is_stalled))
-            }
+        let way = match left.len() as f64 / count as f64 {
+            kept if kept > WEAK_BOUNDS && was_bounded => Way::AllPairs,
+            kept if kept > POOR_REDUCTION => Way::Matrix,
+            _ => way,
+        };
+        let merged = match source.pooled(pool, &members) {
+            Some(pooled) => context.phase(0.2..1.0, || self.merge(&pooled, &points, forest, way)),
             None => {
-                let matrix = context
-                    .phase(0.3..0.7, || pool_given(context, source, groups.pool, &members))?;
-                context.phase(0.7..1.0, || self.merge_stored(matrix, &points, forest, is_stalled))
+                let matrix =
+                    context.phase(0.2..0.7, || pool_given(context, source, pool, &members))?;
+                context.phase(0.7..1.0, || self.merge_stored(matrix, &points, forest, way))
             }
         };
-        merged.map_err(|error| error.renumbered(|at| places[members[at][0].0 as usize] as usize))
+        merged.map_err(|error| error.renumbered(|at| members[at][0].0 as usize))
     }
 
     fn merge_stored(
@@ -141,7 +172,7 @@ impl Stages<'_> {
         mut matrix: Doubles,
         points: &[Mass],
         forest: &mut Forest,
-        is_stalled: bool,
+        way: Way,
     ) -> Result<()> {
         let mut points = points.to_vec();
         if points.iter().any(|point| point.variance > 0.0) {
@@ -155,7 +186,7 @@ impl Stages<'_> {
             })?;
             points.iter_mut().for_each(|point| point.variance = 0.0);
         }
-        self.merge(&Source::given(self.context.level(), &matrix)?, &points, forest, is_stalled)
+        self.merge(&Source::given(self.context.level(), &matrix)?, &points, forest, way)
     }
 
     /// The points' variances must be zero.
@@ -168,61 +199,61 @@ impl Stages<'_> {
         }
     }
 
-    /// Whether the points' costs differ from their distances.
-    fn is_weighted(self, points: &[Mass]) -> bool {
-        self.method == Method::Ward && points.iter().any(|point| point.weight != 1.0)
-    }
-
     fn first_lists(
         self,
-        groups: &Groups,
+        groups: &mut Groups,
         index: Option<Index>,
         forest: &Forest,
     ) -> Result<Shortlists> {
-        let Groups { source, masses, .. } = groups;
-        let Some(index) = index else {
-            let is_weighted = self.is_weighted(masses);
-            return list_all_pairs(
-                self.context,
-                source,
-                forest,
-                LIST_WIDTH,
-                #[inline(always)]
-                |row, first, costs| {
-                    if is_weighted {
-                        for (cost, &other) in costs.iter_mut().zip(&masses[first..]) {
-                            *cost = masses[row].ward_cost(other, *cost);
-                        }
+        let (context, source, masses) = (self.context, groups.source, &groups.masses);
+        if let Some((index, rows)) = index.zip(source.euclidean_rows()) {
+            if source.pairs().is_none() {
+                // A group's nearest can be far down the list of its bounds.
+                return groups
+                    .bounds
+                    .insert(Bounds::new(index, rows))
+                    .lists(context, forest, MAX_WIDTH);
+            }
+            let measure = |slot, others: &[u32], costs: &mut [f64]| {
+                groups.costs(slot, others, f64::INFINITY, costs)
+            };
+            return Shortlists::of_all(context, &index, forest, LIST_WIDTH, measure);
+        }
+        let is_weighted =
+            self.method == Method::Ward && masses.iter().any(|point| point.weight != 1.0);
+        list_all_pairs(
+            context,
+            source,
+            forest,
+            LIST_WIDTH,
+            #[inline(always)]
+            |row, first, costs| {
+                if is_weighted {
+                    for (cost, &other) in costs.iter_mut().zip(&masses[first..]) {
+                        *cost = masses[row].ward_cost(other, *cost);
                     }
-                },
-            );
-        };
-        let mut lists = Shortlists::new(masses.len(), LIST_WIDTH, f64::INFINITY);
-        let slots: Vec<u32> = (0..masses.len() as u32).collect();
-        let measure = |slot, others: &[u32], costs: &mut [f64]| groups.costs(slot, others, costs);
-        lists.search(self.context, &index, &Scope::All, forest, &slots, measure)?;
-        Ok(lists)
+                }
+            },
+        )
     }
 }
 
-/// Clusters as lists of points. Slots are numbered as the source's points are.
+/// Clusters as lists of the source's points.
 struct Groups<'a> {
     source: &'a Source<'a>,
     method: Method,
     pool: Pool,
+    bounds: Option<Bounds<'a>>,
     members: Vec<Vec<Member>>,
     masses: Vec<Mass>,
 }
 
-impl<'a> Groups<'a> {
-    fn new(source: &'a Source, method: Method, points: impl Iterator<Item = Mass>) -> Self {
-        Self {
-            source,
-            method,
-            pool: if method == Method::Complete { Pool::Largest } else { Pool::Mean },
-            members: (0..source.count() as u32).map(|point| vec![(point, 1.0)]).collect(),
-            masses: points.collect(),
-        }
+impl Groups<'_> {
+    fn costs(&self, slot: u32, others: &[u32], limit: f64, costs: &mut [f64]) {
+        costs
+            .iter_mut()
+            .zip(others)
+            .for_each(|(cost, &other)| *cost = self.cost(slot, other, limit));
     }
 }
 
@@ -235,12 +266,32 @@ impl Reducible for Groups<'_> {
         self.masses[slot as usize].weight
     }
 
-    fn cost(&self, a: u32, b: u32) -> f64 {
+    fn cost(&self, a: u32, b: u32, limit: f64) -> f64 {
         let (a, b) = (a as usize, b as usize);
-        let pooled = self.source.pool(self.pool, &self.members[a], &self.members[b]);
+        let limit = if self.method == Method::Ward { f64::INFINITY } else { limit };
+        let pooled = self.source.pool(self.pool, [&self.members[a], &self.members[b]], limit);
         match self.method {
             Method::Ward => self.masses[a].ward_cost(self.masses[b], pooled),
             _ => pooled,
+        }
+    }
+
+    fn list(
+        &self,
+        context: &Context,
+        forest: &Forest,
+        slot: u32,
+        others: &[u32],
+        list: &mut [Entry],
+    ) {
+        let floor = list[0].cost;
+        let measure = |others: &[u32], costs: &mut [f64]| match &self.bounds {
+            Some(bounds) => bounds.write(slot, others, costs),
+            None => self.costs(slot, others, floor, costs),
+        };
+        shortlist::fill(context.level(), list, forest, (slot, others), measure);
+        if self.bounds.is_some() {
+            list.iter_mut().for_each(|entry| *entry = entry.at_least(entry.cost));
         }
     }
 
@@ -255,6 +306,9 @@ impl Reducible for Groups<'_> {
         let (kept, absorbed) = (kept as usize, absorbed as usize);
         let (a, b) = (self.masses[kept], self.masses[absorbed]);
         let shares = [self.method.share(b.weight, a.weight), self.method.share(a.weight, b.weight)];
+        if let Some(bounds) = &mut self.bounds {
+            bounds.merge(kept as u32, absorbed as u32, shares[1]);
+        }
         let joining = std::mem::take(&mut self.members[absorbed]);
         let members = &mut self.members[kept];
         members.iter_mut().for_each(|member| member.1 *= shares[0]);

@@ -162,7 +162,7 @@ fn link_source(
 
     // There is no index where a distance is undefined, and the stages then name the pair.
     if let (Route::MeanSquares, Some(pairs)) = (route, source.pairs())
-        && let Some((index, points)) = index_of(context, &source)?
+        && let Some((index, points)) = index_of(context, &source, true)?
     {
         let unit = index.unit();
         let merges = merge_centers(context, method, index, points, by_point)?;

@@ -237,7 +237,7 @@ impl Reducible for Matrix<'_> {
     }
 
     #[inline]
-    fn cost(&self, a: u32, b: u32) -> f64 {
+    fn cost(&self, a: u32, b: u32, _: f64) -> f64 {
         let (a, b) = (a as usize, b as usize);
         let (older, newer) = if self.births[a] < self.births[b] { (a, b) } else { (b, a) };
         if self.births[newer] > 0 {

@@ -2,6 +2,7 @@
 //!
 //! [`link_rows`] and [`link_distances`] build a tree by one of the algorithms in [`Route`].
 
+mod bounds;
 mod centers;
 mod centroid;
 mod cophenetic;

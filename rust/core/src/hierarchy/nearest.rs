@@ -9,7 +9,7 @@ use super::forest::Forest;
 use super::shortlist::{self, SIFTED, Shortlists};
 use crate::Result;
 use crate::distance::{Rows, Source, condensed, scattered};
-use crate::neighbors::Index;
+use crate::neighbors::{Bodies, Index};
 use crate::runtime::Context;
 
 const STRIPS_PER_EXCHANGE: usize = 16;
@@ -20,19 +20,24 @@ pub fn index_pays(points: usize, dims: usize) -> bool {
 }
 
 /// An index of the source's points, if its distance is Euclidean in some space, and the point that
-/// is in each of its slots.
-pub fn index_of(context: &Context, source: &Source) -> Result<Option<(Index, Vec<u32>)>> {
-    let pairs = source.pairs().filter(|pairs| index_pays(pairs.count(), pairs.dims()));
-    let Some((pairs, values)) =
-        pairs.and_then(|pairs| Some((pairs, pairs.euclidean_coordinates()?)))
+/// is in each of its slots. `is_spread` makes it keep the variances of those that merge.
+pub fn index_of(
+    context: &Context,
+    source: &Source,
+    is_spread: bool,
+) -> Result<Option<(Index, Vec<u32>)>> {
+    let Some(pairs) =
+        source.euclidean_rows().filter(|pairs| index_pays(source.count(), pairs.dims()))
     else {
         return Ok(None);
     };
+    let (centers, variances) = source.moments();
     // An undefined distance is left for the pass over all pairs to name.
-    if !values.iter().all(|value| value.is_finite()) {
+    if !centers.iter().all(|value| value.is_finite()) {
         return Ok(None);
     }
-    Index::new(context, Rows::new(&values, pairs.dims())?, None).map(Some)
+    let bodies = if is_spread { Bodies::Spread(&variances) } else { Bodies::Points };
+    Index::new(context, Rows::new(&centers, pairs.dims())?, bodies).map(Some)
 }
 
 /// Lists every point's nearest in one pass over all pairs. `adjust(row, first, distances)` can turn

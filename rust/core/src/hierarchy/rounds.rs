@@ -33,7 +33,7 @@ const MAX_REFRESHES: usize = 12;
 const FIRST_SEARCH_SHARE: f64 = 0.4;
 
 /// No shortlist is wider.
-pub const MAX_WIDTH: usize = 24;
+pub const MAX_WIDTH: usize = 48;
 
 const NONE: u32 = u32::MAX;
 
@@ -44,13 +44,16 @@ pub trait Reducible: Sync {
 
     fn weight(&self, slot: u32) -> f64;
 
-    /// The cost of a merge. The order of the two may change its rounding, and no more.
-    fn cost(&self, a: u32, b: u32) -> f64;
+    /// The cost of a merge. The order of the two may change its rounding, and no more. A cost
+    /// over `limit` may be given as any number over it.
+    fn cost(&self, a: u32, b: u32, limit: f64) -> f64;
 
-    /// Writes the cost from `slot` to each of `others`.
+    /// Offers `others`, which differ, to a list that holds only its floor.
     #[inline]
-    fn costs(&self, slot: u32, others: &[u32], costs: &mut [f64]) {
-        costs.iter_mut().zip(others).for_each(|(cost, &other)| *cost = self.cost(slot, other));
+    fn list(&self, _: &Context, forest: &Forest, slot: u32, others: &[u32], list: &mut [Entry]) {
+        for &other in others {
+            shortlist::offer(list, forest, slot, other, self.cost(slot, other, f64::INFINITY));
+        }
     }
 
     /// A lower bound on the cost from the union of `pair` to any cluster that costs at least
@@ -269,7 +272,8 @@ impl<'a, C: Reducible> Rounds<'a, C> {
         let other = self.forest.owner(former);
         let node = self.forest.node(other);
         if !list.iter().fold(other == slot, |seen, entry| seen | (entry.node == node)) {
-            shortlist::offer(list, self.forest, slot, other, self.clusters.cost(slot, other));
+            let cost = self.clusters.cost(slot, other, list[list.len() - 1].cost);
+            shortlist::offer(list, self.forest, slot, other, cost);
         }
     }
 
@@ -284,15 +288,7 @@ impl<'a, C: Reducible> Rounds<'a, C> {
             owners[count] = other;
             count += usize::from(!is_seen);
         }
-        let measure =
-            |others: &[u32], costs: &mut [f64]| self.clusters.costs(pair[0], others, costs);
-        shortlist::fill(
-            self.context.level(),
-            list,
-            self.forest,
-            (pair[0], &owners[1..count]),
-            measure,
-        );
+        self.clusters.list(self.context, self.forest, pair[0], &owners[1..count], list);
     }
 
     /// Settles those that their shortlists can, and leaves the others in `chosen`.

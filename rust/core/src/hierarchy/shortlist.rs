@@ -13,6 +13,9 @@ use crate::runtime::Context;
 
 const FLOOR: u32 = u32::MAX;
 
+/// In place of a node: the cost is only a lower bound, so the entry starts out stale.
+const UNMEASURED: u32 = u32::MAX;
+
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub cost: f64,
@@ -24,6 +27,11 @@ pub struct Entry {
 impl Entry {
     pub const fn floor(cost: f64) -> Self {
         Self { cost, slot: FLOOR, node: FLOOR }
+    }
+
+    /// The entry with a lower bound in place of its cost.
+    pub fn at_least(self, cost: f64) -> Self {
+        Self { cost, node: UNMEASURED, ..self }
     }
 
     pub fn is_floor(&self) -> bool {
@@ -86,6 +94,21 @@ impl Shortlists {
         }
     }
 
+    /// A list for every slot of the index, as [`Self::search`] fills them.
+    pub fn of_all(
+        context: &Context,
+        index: &Index,
+        forest: &Forest,
+        width: usize,
+        measure: impl Fn(u32, &[u32], &mut [f64]) + Sync,
+    ) -> Result<Self> {
+        let (mut lists, slots) = (
+            Self::new(forest.slots(), width, f64::INFINITY),
+            Vec::from_iter(0..forest.slots() as u32),
+        );
+        lists.search(context, index, &Scope::All, forest, &slots, measure).map(|()| lists)
+    }
+
     /// Fills these empty lists, one for each query, with its cheapest partners in scope.
     /// `measure(slot, others, costs)` must rank them as the index does.
     pub fn search(
@@ -114,7 +137,9 @@ impl Shortlists {
     pub fn rival(&self, forest: &Forest, [a, b]: [u32; 2], cost: f64) -> Option<u32> {
         let other_than = |slot: u32, partner: u32| {
             let tied = |entry: &&Entry| entry.cost <= cost * (1.0 + TIE_TOLERANCE);
-            self.listed(slot).take_while(tied).find(|entry| entry.node != forest.node(partner))
+            let is_third =
+                |entry: &&Entry| ![forest.node(partner), UNMEASURED].contains(&entry.node);
+            self.listed(slot).take_while(tied).find(is_third)
         };
         other_than(a, b).or_else(|| other_than(b, a)).map(|entry| entry.node)
     }
@@ -154,29 +179,39 @@ pub fn fill(
     (slot, others): (u32, &[u32]),
     measure: impl Fn(&[u32], &mut [f64]),
 ) {
-    let (first, rest) = others.split_at(others.len().min(RANKED));
-    let (mut costs, mut priorities) = ([0.0; RANKED], [0; RANKED]);
-    measure(first, &mut costs[..first.len()]);
-    for (priority, &other) in priorities.iter_mut().zip(first) {
-        *priority = forest.priority(slot, other) as i64;
-    }
-    let order = sorted_places(level, &costs, &priorities, first.len());
-    let (last, floor) = (list.len() - 1, list[0].cost);
-    for (entry, &at) in list.iter_mut().zip(&order[..first.len()]) {
-        let (cost, other) = (costs[at as usize], first[at as usize]);
-        if cost <= floor {
-            *entry = Entry { cost, slot: other, node: forest.node(other) };
+    let (first, rest) =
+        others.split_at(if others.len() > FEW { others.len().min(RANKED) } else { 0 });
+    let mut costs = [0.0; RANKED];
+    if !first.is_empty() {
+        measure(first, &mut costs[..first.len()]);
+        let mut priorities = [0; RANKED];
+        for (priority, &other) in priorities.iter_mut().zip(first) {
+            *priority = forest.priority(slot, other) as i64;
         }
+        let order = sorted_places(level, &costs, &priorities, first.len());
+        let (last, floor) = (list.len() - 1, list[0].cost);
+        for (entry, &at) in list.iter_mut().zip(&order[..first.len()]) {
+            let (cost, other) = (costs[at as usize], first[at as usize]);
+            if cost <= floor {
+                *entry = Entry { cost, slot: other, node: forest.node(other) };
+            }
+        }
+        list[last] = Entry::floor(list[last].cost);
     }
-    list[last] = Entry::floor(list[last].cost);
     for others in rest.chunks(RANKED) {
         measure(others, &mut costs[..others.len()]);
-        others.iter().zip(costs).for_each(|(&other, cost)| offer(list, forest, slot, other, cost));
+        others
+            .iter()
+            .zip(&costs)
+            .for_each(|(&other, &cost)| offer(list, forest, slot, other, cost));
     }
 }
 
+/// So few are quicker to offer one at a time.
+const FEW: usize = 4;
+
 /// The most costs that [`sorted_places`] takes.
-const RANKED: usize = 32;
+const RANKED: usize = 64;
 
 /// The places of the first `count` costs, by cost and then by priority. Counting how many precede
 /// each takes no branch, where a sort would guess wrong at every other step.

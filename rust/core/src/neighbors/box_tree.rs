@@ -87,6 +87,14 @@ impl BoxTree {
         &self.bounds[node as usize * self.columns.len()..][..self.columns.len()]
     }
 
+    /// No two points of these nodes are at a lesser squared distance.
+    #[inline(always)]
+    pub fn square_between(&self, a: u32, b: u32) -> f64 {
+        let greater = |a: f64, b: f64| if a > b { a } else { b };
+        let gap = |(a, b): (&[f64; 2], &[f64; 2])| greater(greater(a[0] - b[1], b[0] - a[1]), 0.0);
+        self.bounds(a).iter().zip(self.bounds(b)).map(gap).map(|gap| gap * gap).sum()
+    }
+
     #[inline]
     pub fn sibling(&self, node: u32) -> u32 {
         let parent = self.nodes[node as usize].parent;

@@ -2,15 +2,18 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch, f64x2, f64x8, prelude::*};
+use fearless_simd::{Level, Simd, dispatch, f64x8, prelude::*};
 
 use crate::Result;
 use crate::distance::scaling::Scaling;
 use crate::distance::{Rows, add_lanes};
-use crate::runtime::Context;
+use crate::runtime::{Context, prefetch_all};
 
 /// Sums of squares run in this many interleaved parts, on every CPU, so their bits never vary.
 const LANES: usize = 8;
+
+/// With this many columns, the processor does not look as far ahead as the next point.
+const FETCHED_AHEAD: usize = 32;
 
 /// Points that can merge, each in a numbered slot.
 ///
@@ -92,9 +95,18 @@ impl Centroids {
     /// The same bits whichever slot comes first.
     #[inline]
     pub fn squared_distances(&self, slot: u32, others: &[u32], squares: &mut [f64]) {
+        let own = self.parts(slot);
+        if self.whole == 0 {
+            let pairs = squares.iter_mut().zip(others);
+            return pairs
+                .for_each(|(square, &other)| *square = in_order(own, self.parts(other), 0));
+        }
         dispatch!(self.level, simd => {
-            let own = self.parts(slot);
-            for (square, &other) in squares.iter_mut().zip(others) {
+            for (at, (square, &other)) in squares.iter_mut().zip(others).enumerate() {
+                if let (true, Some(&next)) = (self.stride >= FETCHED_AHEAD, others.get(at + 1)) {
+                    let (row, offset) = self.parts(next);
+                    [row, offset].into_iter().for_each(prefetch_all);
+                }
                 *square = squared_distance(simd, self.whole, own, self.parts(other));
             }
         })
@@ -132,14 +144,16 @@ fn squared_distance<S: Simd>(simd: S, whole: usize, a: Parts, b: Parts) -> f64 {
         let gaps = (load(a0) - load(b0)) + (load(a1) - load(b1));
         sums += gaps * gaps;
     }
-    let mut rest = 0.0;
-    for [a0, a1, b0, b1] in runs::<2>(a, b, whole..a.0.len()) {
-        let load = |values: &[f64; 2]| f64x2::load_array(simd, *values);
-        let gaps = (load(a0) - load(b0)) + (load(a1) - load(b1));
-        let [first, second] = (gaps * gaps).to_array();
-        rest = rest + first + second;
-    }
-    add_lanes(sums.to_array()) + rest
+    add_lanes(sums.to_array()) + in_order(a, b, whole)
+}
+
+/// The squared distance over the columns from `first` on.
+#[inline(always)]
+fn in_order(a: Parts, b: Parts, first: usize) -> f64 {
+    runs::<2>(a, b, first..a.0.len()).fold(0.0, |sum, [a0, a1, b0, b1]| {
+        let gaps = [0, 1].map(|at| (a0[at] - b0[at]) + (a1[at] - b1[at]));
+        sum + gaps[0] * gaps[0] + gaps[1] * gaps[1]
+    })
 }
 
 /// These columns of both rows and offsets, `N` at a time.

@@ -16,6 +16,17 @@ use crate::runtime::Context;
 /// Brings coordinates below 2^21, so that squares times weights fit in single precision.
 pub(super) const SCALE: f64 = power_of_two(20 - MAGNITUDE);
 
+/// What the points' costs depend on, beside their squared distances.
+#[derive(Clone, Copy)]
+pub enum Bodies<'a> {
+    /// Nothing.
+    Points,
+    /// A square is divided by the sum of the inverses of these weights, which are at least 1.
+    Weighted(&'a [f64]),
+    /// Both of these variances are added, which gives the mean square between two clusters' rows.
+    Spread(&'a [f64]),
+}
+
 /// Points in numbered slots, ready to be searched.
 pub struct Index {
     centroids: Centroids,
@@ -37,21 +48,28 @@ pub struct Index {
 impl Index {
     /// Indexes the points, and returns the point that it put in each slot. Slots follow the
     /// partition, so that neighbors in space are neighbors in memory.
-    pub fn new(
-        context: &Context,
-        points: Rows<f64>,
-        weights: Option<&[f64]>,
-    ) -> Result<(Self, Vec<u32>)> {
+    pub fn new(context: &Context, points: Rows<f64>, bodies: Bodies) -> Result<(Self, Vec<u32>)> {
         let dims = points.columns();
-        let scaling = Scaling::of(points)?;
+        let mut scaling = Scaling::of(points)?;
+        if let Bodies::Spread(variances) = bodies {
+            scaling.make_room(variances.iter().copied().fold(0.0, f64::max).sqrt());
+        }
         let (rough, origin) = rough_points(points, &scaling);
         let Partition { order, groups } = Partition::new(context, Rows::new(&rough, dims)?);
         drop(rough);
 
+        let by_slot = |all: &[f64], factor: f64| {
+            Some(order.iter().map(|&point| all[point as usize] * factor * factor).collect())
+        };
+        let (weights, variances) = match bodies {
+            Bodies::Points => (None, None),
+            Bodies::Weighted(weights) => (by_slot(weights, 1.0), None),
+            Bodies::Spread(variances) => (None, by_slot(variances, 1.0 / scaling.unit)),
+        };
         let mut index = Self {
             centroids: Centroids::new(context, points, &scaling, &order)?,
-            weights: weights.map(|all| order.iter().map(|&point| all[point as usize]).collect()),
-            variances: None,
+            weights,
+            variances,
             origin,
             nodes: Vec::new(),
             homes: vec![(NONE, 0); order.len()],
@@ -63,14 +81,8 @@ impl Index {
         Ok((index, order))
     }
 
-    /// Makes [`Self::search`] rank clusters by the mean square between their rows. Call it before
-    /// any merge.
-    pub fn with_variances(self) -> Self {
-        Self { variances: Some(vec![0.0; self.homes.len()]), ..self }
-    }
-
     #[inline]
-    pub fn variance(&self, slot: u32) -> f64 {
+    fn variance(&self, slot: u32) -> f64 {
         self.variances.as_ref().map_or(0.0, |variances| variances[slot as usize])
     }
 
@@ -100,6 +112,17 @@ impl Index {
     #[inline(always)]
     pub fn squared_distances(&self, slot: u32, others: &[u32], squares: &mut [f64]) {
         self.centroids.squared_distances(slot, others, squares);
+    }
+
+    /// The same with both variances added, if there are any.
+    #[inline(always)]
+    pub fn mean_squares(&self, slot: u32, others: &[u32], squares: &mut [f64]) {
+        self.squared_distances(slot, others, squares);
+        if let Some(variances) = &self.variances {
+            for (square, &other) in squares.iter_mut().zip(others) {
+                *square += variances[slot as usize] + variances[other as usize];
+            }
+        }
     }
 
     /// Builds the index again if half of its points have left.

@@ -15,6 +15,6 @@ mod scope;
 mod search;
 
 pub use box_tree::{BoxTree, LEAF};
-pub use index::Index;
+pub use index::{Bodies, Index};
 pub use node::NONE;
 pub use scope::Scope;

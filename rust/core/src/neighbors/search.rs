@@ -66,6 +66,8 @@ struct Block<'a> {
     /// remainder, so that offsets from a leaf's center are accurate even far from the origin.
     coarse: Vec<Row>,
     fine: Vec<Row>,
+    /// No query's remainders are longer.
+    remainders: [f32; BLOCK],
     /// Offsets from the center that was last measured from, and their squared lengths.
     offsets: Vec<Row>,
     squares: [f32; BLOCK],
@@ -89,6 +91,7 @@ impl<'a> Block<'a> {
             slack,
             coarse: rows.clone(),
             fine: rows.clone(),
+            remainders: [0.0; BLOCK],
             offsets: rows,
             squares: [0.0; BLOCK],
             inverse_weights: [0.0; BLOCK],
@@ -121,7 +124,8 @@ impl<'a> Block<'a> {
                 fine.0[lane % PANEL] = (value - f64::from(rounded)) as f32;
                 square += rounded * rounded;
             }
-            self.blurs[lane] = blur(square);
+            (self.blurs[lane], self.remainders[lane]) =
+                (blur(square), square.sqrt() * f32::EPSILON);
             self.inverse_weights[lane] = self.index.inverse_weight(slot);
             (self.groups[lane], self.homes[lane]) =
                 (self.scope.group(slot), self.index.leaf_of(slot));
@@ -143,17 +147,14 @@ impl<'a> Block<'a> {
         }
         while let Some((at, mut lanes, is_home)) = stack.pop() {
             let node = &index.nodes[at as usize];
-            if !node.bounds.is_empty() && !is_home {
-                lanes = self.enter_box(simd, at, lanes);
-            }
-            if node.is_leaf() || node.bounds.is_empty() {
-                let near = self.enter_ball(simd, at, lanes);
-                lanes = if is_home { lanes } else { near };
+            if !is_home {
+                lanes = self.enter(simd, at, lanes);
             }
             if lanes == 0 {
                 continue;
             }
             if node.is_leaf() {
+                self.measure_from(simd, &node.center, lanes);
                 // Eight sums are kept in flight.
                 match S::f32s::LEN {
                     16 => self.scan::<S, MAX_TILE>(simd, node, lanes),
@@ -183,39 +184,54 @@ impl<'a> Block<'a> {
         (is_near & !is_own).to_bitmask() << (run * PANEL)
     }
 
+    /// Those of the lanes that reach the node's box, or its ball if it has none.
     #[inline(always)]
-    fn enter_box<S: Simd>(&self, simd: S, at: u32, lanes: Lanes) -> Lanes {
-        let (bounds, mut near) = (&self.index.nodes[at as usize].bounds, 0);
+    fn enter<S: Simd>(&self, simd: S, at: u32, lanes: Lanes) -> Lanes {
+        let (node, mut near) = (&self.index.nodes[at as usize], 0);
         for run in runs(lanes) {
-            let mut squares = f32x16::splat(simd, 0.0);
-            for (query, &[low, high]) in self.coarse[run * bounds.len()..].iter().zip(bounds) {
-                let query = query.load(simd);
-                let gap = query - query.max(low).min(high);
+            let (queries, mut squares) =
+                (&self.coarse[run * self.index.dims()..], f32x16::splat(simd, 0.0));
+            for (query, &[low, high]) in queries.iter().zip(&node.bounds) {
+                let gap = query.load(simd) - query.load(simd).max(low).min(high);
                 squares = gap.mul_add(gap, squares);
+            }
+            if node.bounds.is_empty() {
+                let (mut parts, (center, rest)) = ([squares; 4], node.center.as_chunks::<4>());
+                for (queries, center) in queries.as_chunks::<4>().0.iter().zip(center) {
+                    for part in 0..4 {
+                        let gap = queries[part].load(simd) - center[part];
+                        parts[part] = gap.mul_add(gap, parts[part]);
+                    }
+                }
+                for (query, &center) in queries[4 * center.len()..].iter().zip(rest) {
+                    let gap = query.load(simd) - center;
+                    squares = gap.mul_add(gap, squares);
+                }
+                let length = (squares + (parts[0] + parts[1]) + (parts[2] + parts[3])).sqrt();
+                let remainders = f32x16::load_array(simd, self.remainders.as_chunks().0[run]);
+                let gap =
+                    length * (1.0 - self.slack) - (remainders + node.radius) * (1.0 + self.slack);
+                squares = gap.max(0.0) * gap;
             }
             near |= self.in_reach(simd, at, run, squares);
         }
         lanes & near
     }
 
-    /// Also sets `offsets` and `squares`.
+    /// Sets `offsets` and `squares`, at least for these lanes.
     #[inline(always)]
-    fn enter_ball<S: Simd>(&mut self, simd: S, at: u32, lanes: Lanes) -> Lanes {
-        let (node, mut near) = (&self.index.nodes[at as usize], 0);
+    fn measure_from<S: Simd>(&mut self, simd: S, center: &[f32], lanes: Lanes) {
         for run in runs(lanes) {
-            let (first, mut squares) = (run * node.center.len(), f32x16::splat(simd, 0.0));
+            let (first, mut squares) = (run * center.len(), f32x16::splat(simd, 0.0));
             let queries = self.coarse[first..].iter().zip(&self.fine[first..]);
             for ((row, (coarse, fine)), &center) in
-                self.offsets[first..].iter_mut().zip(queries).zip(&node.center)
+                self.offsets[first..].iter_mut().zip(queries).zip(center)
             {
                 let offset = (coarse.load(simd) - center) + fine.load(simd);
                 (row.0, squares) = (offset.to_array(), offset.mul_add(offset, squares));
             }
             self.squares.as_chunks_mut().0[run] = squares.to_array();
-            let gap = squares.sqrt() * (1.0 - self.slack) - node.radius * (1.0 + self.slack);
-            near |= self.in_reach(simd, at, run, gap.max(0.0) * gap);
         }
-        lanes & near
     }
 
     /// Meets the leaf's points with `TILE` queries at a time.

@@ -251,27 +251,15 @@ impl<'a> Points<'a> {
         VALUES_PER_TASK / (self.dims + LANES) + 1
     }
 
-    /// A point's values from the column `first` on. Past its last column they are arbitrary.
-    #[inline(always)]
-    pub fn overread<S: Simd>(&self, simd: S, point: usize, first: usize) -> f64x8<S> {
-        let start = point * self.dims + first;
-        match self.values.get(start..start + LANES) {
-            Some(values) => f64x8::from_slice(simd, values),
-            None => f64x8::load_array(simd, self.last_values(start)),
-        }
-    }
-
-    #[cold]
-    fn last_values(&self, start: usize) -> [f64; LANES] {
-        let mut values = [0.0; LANES];
-        values.iter_mut().zip(&self.values[start..]).for_each(|(to, from)| *to = *from);
-        values
-    }
-
     /// One vector of a point, padded with zeros.
     #[inline(always)]
     pub fn vector<S: Simd>(&self, simd: S, point: usize, vector: usize) -> f64x8<S> {
-        let values = self.overread(simd, point, vector * LANES);
+        // It reads on into the next point, if there is one.
+        let rest = &self.values[point * self.dims + vector * LANES..];
+        let values = match rest.first_chunk() {
+            Some(&values) => f64x8::load_array(simd, values),
+            None => f64x8::from_fn(simd, |at| rest.get(at).copied().unwrap_or(0.0)),
+        };
         values * f64x8::load_array(simd, self.extent.masks[vector])
     }
 

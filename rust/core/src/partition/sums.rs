@@ -54,28 +54,32 @@ impl Sums {
     /// Adds a point to the cluster `to`, and takes it from the cluster `from` if there is one.
     #[inline(always)]
     pub fn transfer<S: Simd>(&mut self, simd: S, points: Points, point: usize, from: u32, to: u32) {
-        self.add(simd, points, point, to as usize, 1);
-        if (from as usize) < self.counts.len() {
-            self.add(simd, points, point, from as usize, -1);
-        }
-    }
-
-    #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, points: Points, point: usize, cluster: usize, sign: isize) {
-        let (weight, times) =
-            (f64x8::splat(simd, points.weight(point)), f64x8::splat(simd, sign as f64));
-        let mut parts = self.parts[cluster * self.rounders.len()..].iter_mut().zip(&self.rounders);
-        for at in 0..self.vectors + usize::from(points.is_weighted()) {
-            let mut rest =
-                if at < self.vectors { weight * points.vector(simd, point, at) } else { weight };
-            for (sum, rounder) in parts.by_ref().take(self.grids) {
+        let (from, to, width) = (from as usize, to as usize, self.rounders.len());
+        let (weight, is_leaving) =
+            (f64x8::splat(simd, points.weight(point)), from < self.counts.len());
+        let parts = &mut self.parts[..];
+        for (vector, rounders) in self.rounders.chunks_exact(self.grids).enumerate() {
+            let mut rest = if vector < self.vectors {
+                weight * points.vector(simd, point, vector)
+            } else {
+                weight
+            };
+            for (rounder, at) in rounders.iter().zip(vector * self.grids..) {
                 let rounder = f64x8::load_array(simd, rounder.0);
                 let term = (rest + rounder) - rounder;
                 rest -= term;
-                sum.0 = (f64x8::load_array(simd, sum.0) + term * times).to_array();
+                let sum = &mut parts[to * width + at].0;
+                *sum = (f64x8::load_array(simd, *sum) + term).to_array();
+                if is_leaving {
+                    let sum = &mut parts[from * width + at].0;
+                    *sum = (f64x8::load_array(simd, *sum) - term).to_array();
+                }
             }
         }
-        self.counts[cluster] += sign;
+        self.counts[to] += 1;
+        if is_leaving {
+            self.counts[from] -= 1;
+        }
     }
 
     /// Adds the other's sums to these, and leaves it at zero.

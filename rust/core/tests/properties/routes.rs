@@ -20,7 +20,10 @@ fn work_of(route: Route) -> Vec<(Method, &'static str)> {
             vec![(Single, "euclidean"), (Single, "cityblock")]
         }
         Route::Stages => {
-            [on("euclidean", &[Average, Ward]), on("cityblock", &[Complete, Weighted])].concat()
+            let bounded =
+                [on("euclidean", &[Average, Complete, Weighted]), on("sqeuclidean", &[Complete])];
+            [bounded.concat(), on("euclidean", &[Ward]), on("cityblock", &[Complete, Weighted])]
+                .concat()
         }
         Route::Diana => on("cityblock", &[Diana]),
         Route::Stepwise => on("euclidean", &[Single, Complete, Average, Centroid, Median, Ward]),
@@ -95,7 +98,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 24, ..seeded() })]
 
     #[test]
-    fn every_route_gives_an_exact_tree(table in long()) {
+    fn every_route_gives_an_exact_tree(table in long(90..130)) {
         let routes = Route::ALL.into_iter().filter(|&it| it != Route::Boxes || table.columns <= 5);
         for route in routes {
             for work in work_of(route) {
@@ -108,6 +111,19 @@ proptest! {
                 };
                 prop_assert!(is_exact, "{route:?} on {}", work.1);
             }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 8, ..seeded() })]
+
+    /// These are long enough for an index of the second stage's groups.
+    #[test]
+    fn bounds_on_groups_give_an_exact_tree(table in long(380..420)) {
+        for work in work_of(Route::Stages).into_iter().filter(|work| work.1 != "cityblock") {
+            let tree = link(&table, work, Some(Route::Stages)).expect("the route takes its work");
+            prop_assert!(merges_closest_pairs(&table, work, &tree), "{work:?}");
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Tables to test with: tame ones, whose results are known, and wild ones.
 
+use std::ops::Range;
+
 use cohortree_core::distance::{Measure, Metric, Rows};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -98,10 +100,10 @@ pub fn tame() -> impl Strategy<Value = Table> {
 }
 
 /// Tame tables that are long enough for an index. The coarser ones are full of ties.
-pub fn long() -> impl Strategy<Value = Table> {
-    select(vec![(12, 1.0), (4096, 1.0 / 1024.0)]).prop_flat_map(|(steps, step)| {
+pub fn long(rows: Range<usize>) -> impl Strategy<Value = Table> {
+    select(vec![(12, 1.0), (4096, 1.0 / 1024.0)]).prop_flat_map(move |(steps, step)| {
         let value = (-steps..steps).prop_map(move |steps| f64::from(steps) * step);
-        table((90..130usize, 2..8usize), value.boxed(), select(vec![1.0, 2.0, 7.5]).boxed())
+        table((rows.clone(), 2..8usize), value.boxed(), select(vec![1.0, 2.0, 7.5]).boxed())
     })
 }
 

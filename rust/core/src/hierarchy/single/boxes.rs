@@ -187,6 +187,8 @@ struct Search<'a, S: Simd> {
     start: usize,
     /// How far each lane still looks. Below zero if it does not.
     limits: [f64; LEAF],
+    /// No limit is greater.
+    farthest: f64,
     /// The lanes whose `nearest` is at their `reach`, though a nearer point may exist.
     found: u32,
     stack: Vec<u32>,
@@ -196,7 +198,16 @@ impl<'a, S: Simd> Search<'a, S> {
     #[inline(always)]
     fn new(simd: S, tree: &'a BoxTree, components: &'a Components) -> Self {
         let stack = Vec::with_capacity(64);
-        Self { simd, tree, components, start: 0, limits: [0.0; LEAF], found: 0, stack }
+        Self {
+            simd,
+            tree,
+            components,
+            start: 0,
+            limits: [0.0; LEAF],
+            farthest: 0.0,
+            found: 0,
+            stack,
+        }
     }
 
     #[inline(always)]
@@ -223,6 +234,7 @@ impl<'a, S: Simd> Search<'a, S> {
             self.scan(leaf, self.start, active);
         }
         let mut below = leaf.node;
+        self.farthest = self.farthest_limit();
         while below != 0 {
             self.stack.push(tree.sibling(below));
             while let Some(at) = self.stack.pop() {
@@ -230,6 +242,7 @@ impl<'a, S: Simd> Search<'a, S> {
                 if lanes == 0 {
                 } else if node.is_leaf() {
                     self.scan(leaf, node.start as usize, lanes);
+                    self.farthest = self.farthest_limit();
                 } else {
                     self.stack.extend(tree.farther_child_first(at, leaf.node));
                 }
@@ -267,18 +280,27 @@ impl<'a, S: Simd> Search<'a, S> {
 
     #[inline(always)]
     fn at_most(squares: Lanes<S>, limits: Lanes<S>) -> u32 {
-        let mut bits = 0;
+        let (simd, none) = (squares[0].simd, u64x8::splat(squares[0].simd, 0));
+        let mut bits = none;
         for at in 0..VECTORS {
-            bits |= (squares[at].simd_le(limits[at]).to_bitmask() as u32) << (8 * at);
+            let own = u64x8::from_fn(simd, |lane| 1 << (8 * at + lane));
+            bits |= squares[at].simd_le(limits[at]).select(own, none);
         }
-        bits
+        bits.reduce_sum() as u32
+    }
+
+    #[inline(always)]
+    fn farthest_limit(&self) -> f64 {
+        let [a, b, c, d] = self.vectors(&self.limits);
+        a.max(b).max(c.max(d)).reduce_max()
     }
 
     /// The lanes for which the node's box could hold a point of interest.
     #[inline(always)]
     fn in_reach(&self, leaf: &Leaf, node: u32) -> u32 {
         let component = self.components.of_nodes[node as usize];
-        if component != NONE && component == leaf.component {
+        let is_own = (component != NONE) & (component == leaf.component);
+        if is_own | (self.tree.square_between(leaf.node, node) > self.farthest) {
             return 0;
         }
         let mut squares = [f64x8::splat(self.simd, 0.0); VECTORS];

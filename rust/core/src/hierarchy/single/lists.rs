@@ -53,7 +53,7 @@ impl Exit {
 
 pub(super) fn span(context: &Context, source: &Source, points: &[u32]) -> Result<Vec<Edge>> {
     let count = source.count();
-    let (index, places) = index_of(context, source)?.unzip();
+    let (index, places) = index_of(context, source, false)?.unzip();
     let forest = Forest::new(match places {
         Some(places) => places.iter().map(|&place| points[place as usize]).collect(),
         None => points.to_vec(),
