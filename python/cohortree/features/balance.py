@@ -39,7 +39,8 @@ def balanced(recipe: Recipe, points: Values, weights: Floats | None) -> Recipe:
     widths = np.array([span.stop - span.start for span in spans])
     shares = np.full(len(points), 1 / len(points)) if weights is None else weights / weights.sum()
     means = shares @ points
-    centered = (points - means) * np.sqrt(shares)[:, np.newaxis]
+    centered = points - means
+    centered *= np.sqrt(shares)[:, np.newaxis]
     covariance = centered.T @ centered
     # Scaled as in multiple correspondence analysis, so that a column alone has eigenvalues of 1.
     by_share = means * recipe.metric.indicator_height

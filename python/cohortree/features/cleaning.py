@@ -43,7 +43,7 @@ UNTOUCHED = Cleaning()
 
 
 def is_text(column: pl.Series) -> bool:
-    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
 
 
 def as_it_is(table: DataTable) -> DataTable:

@@ -24,15 +24,15 @@ _MIXED = {"euclidean": "mixed", "cityblock": "mixed_cityblock"}
 def default_metric(
     table: DataTable,
     columns: Sequence[Column],
-    varies: Mask,
+    varying: Sequence[Column],
     usual: str,
     options: Mapping[str, Any],
 ) -> Metric:
     """The `usual` metric for numbers, and its mixed form if there are categories."""
-    kinds = {column.kind for column, counts in zip(columns, varies, strict=True) if counts}
-    has_levels = any(column.categories is not None for column in columns)
-    if "asymmetric" in {column.kind for column in columns}:
+    kinds = {column.kind for column in varying}
+    if "asymmetric" in (every := {column.kind for column in columns}):
         return Metric("gower")
+    has_levels = not every.isdisjoint(("ordinal", "nominal"))
     if not suits_mixed(options):
         return Metric("gower" if has_levels else usual)
     has_both = isinstance(table, FrameTable) and kinds == {"numeric", "binary"}
@@ -85,9 +85,12 @@ def telling_columns(
         for at, column in enumerate(columns)
         if column.kind == "nominal" and column.name not in asked_for and _is_free(values[:, at])
     ]
-    kept = np.array([column.name not in {*constant, *free} for column in columns])
-    is_sparse = kept & [column.name not in asked_for for column in columns]
-    is_sparse &= fills and _are_sparse(values)
+    are_sparse = fills and _are_sparse(values)
+    if not (constant or free) and are_sparse is False:
+        return np.ones(len(columns), bool)
+    aside = {*constant, *free}
+    kept = np.array([column.name not in aside for column in columns])
+    is_sparse = kept & [column.name not in asked_for for column in columns] & are_sparse
     is_sparse &= (kept & ~is_sparse).sum() > 1
     kept &= ~is_sparse
     if not any(count > 1 for count, keep in zip(counts, kept, strict=True) if keep):

@@ -55,9 +55,11 @@ def fill_gaps(values: Floats, points: Floats, gifts: Floats, column_weights: Flo
     """The rows, each with the `gifts` of its nearest point in its gaps."""
     if not (rows := np.flatnonzero(np.isnan(values).any(axis=1))).size:
         return values
-    filled, lacking = values.copy(), values[rows]
-    given = gifts[_nearest(lacking, points, column_weights)]
-    filled[rows] = np.where(np.isnan(lacking), given, lacking)
+    filled = values.copy()
+    for start in range(0, len(rows), _SAMPLE):
+        lacking = values[some := rows[start : start + _SAMPLE]]
+        given = gifts[_nearest(lacking, points, column_weights)]
+        filled[some] = np.where(np.isnan(lacking), given, lacking)
     return filled
 
 

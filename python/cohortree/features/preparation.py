@@ -108,7 +108,7 @@ def features(
     if not flag(options.get("as_rows"), "as_rows"):
         checks.refuse_distance_matrix(values, table.where)
         checks.notify_if_similarities(values, table.where)
-    varies = np.ones(len(columns), bool)
+    varying = columns
     if is_ours:
         counts = defaults.value_counts(values)
         kept = defaults.telling_columns(
@@ -120,8 +120,8 @@ def features(
             by_column = weights_at(by_column, kept)
             _narrow(table, options, [column.name for column in columns], by_column)
         columns, values = _with_two_categories(table, columns, values, counts, options)
-        varies = np.array(counts) > 1
-    chosen = asked or defaults.default_metric(table, columns, varies, usual, options)
+        varying = tuple(c for c, distinct in zip(columns, counts, strict=True) if distinct > 1)
+    chosen = asked or defaults.default_metric(table, columns, varying, usual, options)
     recipe = _recipe(table, chosen, columns, by_column, options)
 
     by_row, sampling, design = _weighting(table, options)
@@ -160,10 +160,8 @@ def features(
     by_column = recipe.coordinate_weights
     labels = rows.row_names(table, options.get("row_names"))
     checksum = checksum_rows(prepared)
-    result = Features(
-        prepared, recipe, by_row, by_column, used, labels, has_gaps, options, checksum, sampling
-    )
-    result = replace(result, design=design, filled=filled)
+    about = by_row, by_column, used, labels, has_gaps, options, checksum, sampling
+    result = Features(prepared, recipe, *about, design=design, filled=filled)
     if "axis" in options and _clusters_columns(recipe.metric, options):
         result = _transposed(result)
     elif not (chose_scale or recipe.scale) and by_column is None:
