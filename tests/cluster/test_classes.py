@@ -86,6 +86,28 @@ def test_a_mixed_table_with_gaps_and_weights_is_at_a_maximum_of_its_likelihood(c
             assert weights @ special.logsumexp(joint, 1) < fit.log_likelihood
 
 
+@pytest.mark.parametrize("covariance", ["equal_diagonal", "diagonal", "equal_full", "full"])
+def test_the_information_of_numbers_with_gaps_is_the_likelihoods_curvature(covariance):
+    rng = np.random.default_rng(0)
+    values = rng.normal(3 * rng.integers(0, 2, (300, 1)), [1, 2, 1.5])
+    values[rng.random(values.shape) < 0.15] = np.nan
+    model = ct.latent_classes(values, 2, covariance=covariance)._comparison.information(2)
+    patterns, layout, steps = model.sample.patterns, model.layout, rng.normal(size=model.size)
+    move = np.zeros(model.table.size)
+    for step, (rising, falling) in zip(steps, model._entries, strict=True):
+        move[rising] += step
+        move[falling] -= step
+    move = move.reshape(model.table.shape)
+    for row in move if layout.is_full else ():
+        layout.matrix(row)[:] += np.triu(layout.matrix(row), 1).T
+    low, middle, high = (
+        patterns.expect(model.table + length * move)[1] @ patterns.weights
+        for length in (-1e-4, 0, 1e-4)
+    )
+    curvature = steps @ np.linalg.solve(model.inverse, steps)
+    assert (2 * middle - low - high) / 1e-8 == pytest.approx(curvature, rel=1e-4)
+
+
 def test_the_errors_are_a_jackknifes_over_the_psus():
     table = designed(mixed(3000))
     fit = ct.latent_classes(table, 2, covariance="full", survey=DESIGN, starts=2)

@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist
 
 import cohortree as ct
 from cohortree.associations.reproduction import reproducing_columns
+from cohortree.features.filling import fill_gaps
 from simulations import mixed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortree.CohortreeWarning")
@@ -161,6 +162,17 @@ def test_rows_with_gaps_go_by_the_values_that_they_have():
         ct.linkage(table, metric="L2"),
     ):
         assert dropping.cut(2).null_count() == 101
+
+
+@pytest.mark.parametrize(("count", "unit"), [(1, 1), (7, 1e200), (33, 1e-200), (64, 1)])
+def test_gaps_are_filled_from_the_nearest_point_on_the_other_columns(count, unit):
+    rng = np.random.default_rng(count)
+    values, weights = rng.normal(size=(9000, 5)), rng.uniform(0.2, 5, 5)
+    points, gifts = rng.normal(size=(2, count, 5))
+    values[rng.random(values.shape) < 0.2] = np.nan
+    nearest = np.nansum((values[:, np.newaxis] - points) ** 2 * weights, axis=2).argmin(axis=1)
+    expected = np.where(np.isnan(values), gifts[nearest], values * unit)
+    assert (fill_gaps(values * unit, points * unit, gifts, weights) == expected).all()
 
 
 def test_gaps_owe_nothing_to_the_order_and_the_fit_can_be_repeated():
