@@ -7,7 +7,8 @@ that is cut as a shorter table.
 
 import re
 from collections.abc import Mapping, Sequence
-from io import BytesIO
+from contextlib import AbstractContextManager
+from io import BufferedIOBase, BytesIO
 from itertools import accumulate
 
 import numpy as np
@@ -40,7 +41,7 @@ def numbers(
     # A short number has lost its last bytes.
     kept = np.array([2**64 - 2 ** (64 - 8 * widths[name]) for name in names], np.uint64)
     values, step = [np.empty(rows) for _ in names], max(1, _BLOCK_BYTES // row_bytes)
-    with source.open() if source.on_disk else BytesIO(data) as file:
+    with _opened(source, data) as file:
         file.seek(start)
         for at in range(0, rows, step):
             block = np.frombuffer(file.read(min(step, rows - at) * row_bytes), np.uint8)
@@ -48,6 +49,11 @@ def numbers(
             for column, found in zip(values, _from_ibm(cells & kept).T, strict=True):
                 column[at : at + step] = found
     return {name: pl.Series(name, own) for name, own in zip(names, values, strict=True)}
+
+
+def _opened(source: SourceFile, data: bytes) -> AbstractContextManager[BufferedIOBase]:
+    """A compressed file is not unpacked again."""
+    return source.open() if source.on_disk else BytesIO(data)
 
 
 def _from_ibm(bits: NDArray[np.uint64]) -> NDArray[np.float64]:
@@ -63,7 +69,7 @@ def _extent(data: bytes, row_bytes: int, source: SourceFile) -> tuple[int, int]:
     header = _ROWS_HEADER.search(data)
     if header is None or len(data) % _RECORD or not row_bytes:
         raise source.damaged("it ends partway through a record")
-    if _has_member_after(header.end(), source):
+    if _has_member_after(header.end(), data, source):
         raise InputError(f"{source.path} holds several tables. Export each to its own file.")
     rows, spare = divmod(len(data) - header.end(), row_bytes)
     if spare >= _RECORD or data[len(data) - spare :].strip(b" \0"):
@@ -77,8 +83,8 @@ def _extent(data: bytes, row_bytes: int, source: SourceFile) -> tuple[int, int]:
     return start, rows
 
 
-def _has_member_after(start: int, source: SourceFile) -> bool:
+def _has_member_after(start: int, data: bytes, source: SourceFile) -> bool:
     """Reads whole records in pieces, since a search would load all of a mapped file."""
-    with source.open() as file:
+    with _opened(source, data) as file:
         file.seek(start)
         return any(_MEMBER_HEADER in part for part in iter(lambda: file.read(_RECORD << 14), b""))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -64,8 +65,10 @@ def _design_effect(values: Values, weights: Floats, design: Design | None) -> fl
     if design and design.has_psus:
         width = values.shape[1]
         pairs = [[a, a + step] for step in range(1, 5) for a in range(width - step)] or [[0]]
-        for pair in pairs[:_MOST_PAIRS]:
-            product = np.prod([_signs(values[:, column], shares) for column in pair], axis=0)
+        # Each column is in pairs that come close together.
+        signs = lru_cache(6)(lambda at: _signs(np.ascontiguousarray(values[:, at]), shares))
+        for pair in sorted(pairs[:_MOST_PAIRS]):
+            product = np.prod([signs(column) for column in pair], axis=0)
             product -= shares @ product
             if (simple := shares @ product**2 / len(shares)) > 1e-18:
                 ratios.append(float(design.variance(shares * product)) / simple)
