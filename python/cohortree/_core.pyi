@@ -227,7 +227,7 @@ def silhouette(
     labels: _Indexes,
     weights: _Floats | None = None,
 ) -> tuple[_Floats, _Indexes]:
-    """Each row's width and its nearest other cluster."""
+    """Each row's width and its nearest other cluster, in each partition of `labels` in turn."""
 
 def spread(
     job: Job, table: _Table, labels: _Indexes, k: int, weights: _Floats | None = None

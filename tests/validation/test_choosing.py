@@ -128,3 +128,14 @@ def test_mistakes_are_named():
         ct.choose_k(ct.linkage(SQUARE), scale="z")
     with pytest.raises(ct.InputError, match="Did you mean 'kmeans'"):
         ct.choose_k(SQUARE, method="kmens")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "russellrao"])
+def test_counts_that_share_their_distances_have_the_silhouettes_of_each_alone(metric):
+    random = np.random.default_rng(0)
+    rows, weights = random.random((400, 9)) < 0.4, random.integers(1, 4, 400)
+    options = {"metric": metric, "weights": weights}
+    choice = ct.choose_k(rows, range(2, 7), method="kmedoids", references=0, **options)
+    for k, shared in choice.table["k", "silhouette"].rows():
+        alone = ct.indexes(ct.kmedoids(rows, k, **options))["silhouette"].item()
+        assert shared == pytest.approx(alone, abs=1e-12)

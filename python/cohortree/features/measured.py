@@ -103,16 +103,18 @@ class Measured:
             ) from None
 
     def silhouettes(self, codes: Places) -> Floats:
-        """Each row's silhouette width."""
-        labels = np.unique(codes, return_inverse=True)[1].astype(np.uint32)
-        labels = labels if self.order is None else labels[self.order]
+        """Each row's silhouette width. `codes` may have a column for each of several partitions."""
+        ordered = codes if self.order is None else codes[self.order]
+        each = [np.unique(own, return_inverse=True)[1] for own in np.atleast_2d(ordered.T)]
+        labels = np.concatenate(each).astype(np.uint32)
         source = self.source
         if source.sampling and source.weights is not None:
             # The engine takes a weight above 1 for copies of the row, which lie at distance 0.
             self = replace(
                 self, source=replace(source, weights=source.weights / source.weights.max())
             )
-        return self.in_input_order(self.run(_core.silhouette, "Measuring silhouettes", labels)[0])
+        widths = self.run(_core.silhouette, "Measuring silhouettes", labels)[0]
+        return self.in_input_order(widths.reshape(codes.T.shape).T)
 
 
 def _from_distances(given: Distances, metric: str | None, options: dict[str, Any]) -> Source:

@@ -26,7 +26,7 @@ from cohortree.validation import gap
 from cohortree.validation.checks import run_checks
 from cohortree.validation.choice import Choice
 from cohortree.validation.cuts import resampling_of
-from cohortree.validation.indexes import SumsOfSquares, by_squares, mean_silhouette
+from cohortree.validation.indexes import SumsOfSquares, by_squares, mean_silhouettes
 from cohortree.validation.population import MOST_COLUMNS
 from cohortree.validation.tables import structure_table
 from cohortree.validation.verdict import Evidence, judge_source
@@ -163,25 +163,23 @@ def _rows(result: Clustering, counts: list[int], seed: int, notes: list[str]) ->
         notes.append("The indexes of sums of squares need a table's complete rows.")
     if len(sampled) < source.n_rows:
         notes.append(f"The silhouettes are of a sample of {SILHOUETTE_ROWS:,} rows.")
-    how, rows = result.specification, list[Row]()
+    how, rows, partitions = result.specification, list[Row](), []
     for k, fit in zip(
         counts, repeat(result) if how.is_tree else how._fits(source, counts), strict=False
     ):
         codes = fit.labels_at(k) - 1
         runtime.report_progress("Comparing", len(rows) / len(counts))
         squares = None if values is None else SumsOfSquares.of(values, codes, source.people)
-        row: Row = {
-            "k": k,
-            **by_squares(squares),
-            "silhouette": mean_silhouette(sample, codes[sampled]),
-        }
+        row: Row = {"k": k, **by_squares(squares)}
+        partitions.append(codes[sampled])
         if values is not None and squares and how.is_tree and k < source.n_rows:
             finer = result.labels_at(k + 1) - 1
             split = int(codes[codes != finer].min())
             found_pair = squares.duda_hart(SumsOfSquares.of(values, finer, source.people), split)
             row["duda_hart"], row["pseudo_t2"] = found_pair
         rows.append(row | {"note": _note(k, source.n_rows, row)})
-    return rows
+    means = mean_silhouettes(sample, partitions)
+    return [row | {"silhouette": mean} for row, mean in zip(rows, means, strict=True)]
 
 
 def _note(k: int, rows: int, row: Row) -> str | None:

@@ -77,12 +77,16 @@ class SumsOfSquares(NamedTuple):
         return float(parts / whole), _ratio(whole - parts, parts / (rows - 2)) if rows > 2 else None
 
 
-def mean_silhouette(source: Source, codes: NDArray[Any]) -> float | None:
-    if len(np.unique(codes)) < 2:
-        return None
-    found = Measured.of(source).silhouettes(codes)
-    weights = np.ones(len(found)) if source.weights is None else source.weights
-    return math.fsum(found * weights) / math.fsum(weights)
+def mean_silhouettes(source: Source, partitions: list[NDArray[Any]]) -> list[float | None]:
+    """One for each, or None if it has a single cluster. They share their distances."""
+    divided = [at for at, codes in enumerate(partitions) if codes.min() < codes.max()]
+    weights = np.ones(source.n_rows) if source.weights is None else source.weights
+    means: list[float | None] = [None] * len(partitions)
+    if divided:
+        found = Measured.of(source).silhouettes(np.column_stack([partitions[at] for at in divided]))
+        for at, widths in zip(divided, found.T, strict=True):
+            means[at] = math.fsum(widths * weights) / math.fsum(weights)
+    return means
 
 
 @listing_options
@@ -114,7 +118,7 @@ def indexes(
     values = coordinates_of(source)
     squares = None if values is None else SumsOfSquares.of(values, codes, source.people)
     row = {"k": int(codes.max()) + 1, **by_squares(squares)}
-    row["silhouette"] = mean_silhouette(source, codes)
+    row["silhouette"] = mean_silhouettes(source, [codes])[0]
     return pl.DataFrame([row], dict.fromkeys(row, float) | {"k": int})
 
 
