@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, prelude::*};
+use fearless_simd::{Simd, f32x8, prelude::*, u32x4};
 
 /// How many vectors meet a packet at once.
 pub const TILE: usize = 4;
@@ -48,18 +48,11 @@ pub fn units<S: Simd>(squares: S::f32s) -> S::f32s {
     squares.max(LEAST_SQUARE).sqrt() * (1.0 / UNITS)
 }
 
-/// Rounds the values to multiples of their unit.
+/// The words of eight values, given the inverse of their unit.
 #[inline(always)]
-pub fn round<'a>(values: &[f32], unit: f32, words: impl IntoIterator<Item = &'a mut u32>) {
-    let (factor, (pairs, odd)) = (1.0 / unit, values.as_chunks::<2>());
-    let bits = |value: f32| (value * factor + ROUNDER).to_bits();
-    let mut words = words.into_iter();
-    for (&[low, high], word) in pairs.iter().zip(&mut words) {
-        *word = bits(low) & 0xffff | bits(high) << 16;
-    }
-    if let (&[low], Some(word)) = (odd, words.next()) {
-        *word = bits(low) & 0xffff;
-    }
+pub fn round<S: Simd>(values: f32x8<S>, factor: f32) -> [u32; 4] {
+    let (low, high) = values.mul_add(factor, ROUNDER).to_bits().split();
+    low.narrow(high).bitcast::<u32x4<S>>().to_array()
 }
 
 /// The dot products of a packet with a tile, in the product of their units. `packet(word, half)`

@@ -62,7 +62,15 @@ impl Frame {
         let square = squares.reduce_sum();
         let unit = coarse::unit(square);
         row[0] = square.to_bits();
-        coarse::round(&scratch.as_flattened()[..self.dims], unit, &mut row[1..]);
+        for (&offsets, words) in scratch.iter().zip(row[1..].chunks_mut(4)) {
+            let rounded = coarse::round(f32x8::load_array(simd, offsets), 1.0 / unit);
+            match words {
+                [a] => [*a, ..] = rounded,
+                [a, b] => [*a, *b, ..] = rounded,
+                [a, b, c] => [*a, *b, *c, _] = rounded,
+                _ => words.copy_from_slice(&rounded),
+            }
+        }
         unit
     }
 }
