@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::{Simd, dispatch};
 
-use super::coarse::TILE;
+use super::coarse::{Coarse, TILE};
 use super::filter::{Filter, LEAST_ERROR, PANEL, Panel};
 use super::points::{Centers, Points};
 use super::sums::Sums;
@@ -73,7 +73,7 @@ pub struct Assignment<'a> {
     pub sums: Sums,
     /// The centers that the bounds are for.
     centers: Centers,
-    filter: Filter,
+    filter: Filter<'a>,
     /// How far each center, and any other than it, moved last.
     drifts: Vec<[f32; 2]>,
     /// Every center once, in whole tiles.
@@ -86,20 +86,20 @@ pub struct Assignment<'a> {
 
 impl<'a> Assignment<'a> {
     /// No point has a cluster until [`Self::reassign`] is called.
-    pub fn new(context: &Context, points: Points<'a>, centers: &Centers) -> Result<Self> {
+    pub fn new(points: Points<'a>, coarse: &'a Coarse, centers: &Centers) -> Self {
         let k = centers.count();
-        Ok(Self {
+        Self {
             points,
             places: vec![Place::unbounded(UNASSIGNED); points.count],
             sums: Sums::new(points, k),
             centers: centers.clone(),
-            filter: Filter::new(context, points, centers)?,
+            filter: Filter::new(coarse, k),
             drifts: vec![[0.0; 2]; k],
             everyone: (0..k.next_multiple_of(TILE)).map(|center| center.min(k) as u32).collect(),
             neighbors: Vec::new(),
             workers: Mutex::default(),
             is_fresh: true,
-        })
+        }
     }
 
     pub fn labels(&self) -> Vec<u32> {

@@ -6,7 +6,9 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, f32x8, prelude::*, u32x4};
+use fearless_simd::{Simd, f32x8, f64x8, prelude::*, u32x4};
+
+use crate::runtime::Doubles;
 
 /// How many vectors meet a packet at once.
 pub const TILE: usize = 4;
@@ -23,6 +25,60 @@ const LEAST_SQUARE: f32 = 1e-34;
 /// Adding this to a small number leaves the nearest integer in the low bits.
 const ROUNDER: f32 = 12_582_912.0;
 
+/// A table in coarse form. Each row is its squared length, and then its words.
+pub struct Coarse {
+    pub frame: Frame,
+    pub rows: Doubles,
+}
+
+/// Where places are measured from, and in what unit.
+pub struct Frame {
+    pub dims: usize,
+    pub origin: Vec<[f64; 8]>,
+    /// Multiplies a length into that unit.
+    pub factor: f64,
+}
+
+impl Frame {
+    /// How many words a row takes, its squared length included.
+    pub fn stride(&self) -> usize {
+        1 + self.dims.div_ceil(2)
+    }
+
+    /// Writes the row of a place, which `vector` gives in parts that are padded with zeros. Returns
+    /// its unit.
+    #[inline(always)]
+    pub fn write<S: Simd>(
+        &self,
+        simd: S,
+        vector: impl Fn(usize) -> f64x8<S>,
+        scratch: &mut [[f32; 8]],
+        row: &mut [u32],
+    ) -> f32 {
+        let mut squares = f32x8::splat(simd, 0.0);
+        for (at, (offsets, &origin)) in scratch.iter_mut().zip(&self.origin).enumerate() {
+            let (low, high) =
+                ((vector(at) - f64x8::load_array(simd, origin)) * self.factor).split();
+            let narrowed = low.narrow(high);
+            (*offsets, squares) = (narrowed.to_array(), narrowed.mul_add(narrowed, squares));
+        }
+        let square = squares.reduce_sum();
+        let unit = unit(square);
+        row[0] = square.to_bits();
+        for (&offsets, words) in scratch.iter().zip(row[1..].chunks_mut(4)) {
+            let rounded = round(f32x8::load_array(simd, offsets), 1.0 / unit);
+            // A copy of unknown length would be a call.
+            match words {
+                [a] => [*a, ..] = rounded,
+                [a, b] => [*a, *b, ..] = rounded,
+                [a, b, c] => [*a, *b, *c, _] = rounded,
+                _ => words.copy_from_slice(&rounded),
+            }
+        }
+        unit
+    }
+}
+
 /// The relative error that a squared distance `|a|² + |b|² - 2 a·b` stays under.
 pub fn slack(dims: usize) -> f32 {
     // Each value errs by half a unit, and a little more for the product that is rounded.
@@ -31,14 +87,9 @@ pub fn slack(dims: usize) -> f32 {
     rounding * (2.0 + rounding) + (dims + 16) as f32 * f32::EPSILON
 }
 
-/// How many words hold a vector.
-pub fn words_for(dims: usize) -> usize {
-    dims.div_ceil(2)
-}
-
 /// The unit of a vector of this squared length.
 #[inline(always)]
-pub fn unit(square: f32) -> f32 {
+fn unit(square: f32) -> f32 {
     square.max(LEAST_SQUARE).sqrt() * (1.0 / UNITS)
 }
 
@@ -50,7 +101,7 @@ pub fn units<S: Simd>(squares: S::f32s) -> S::f32s {
 
 /// The words of eight values, given the inverse of their unit.
 #[inline(always)]
-pub fn round<S: Simd>(values: f32x8<S>, factor: f32) -> [u32; 4] {
+fn round<S: Simd>(values: f32x8<S>, factor: f32) -> [u32; 4] {
     let (low, high) = values.mul_add(factor, ROUNDER).to_bits().split();
     low.narrow(high).bitcast::<u32x4<S>>().to_array()
 }

@@ -3,6 +3,7 @@
 use fearless_simd::dispatch;
 
 use super::assignment::Assignment;
+use super::filter::coarsen;
 use super::points::{Centers, Points};
 use crate::runtime::Context;
 use crate::{Error, Result};
@@ -65,7 +66,11 @@ pub fn descend(
     start: Centers,
     limits: Limits,
 ) -> Result<Optimum> {
-    let mut assignment = Assignment::new(context, points, &start)?;
+    let coarse = match points.coarse {
+        Some(shared) => shared,
+        None => &coarsen(context, points, &start)?,
+    };
+    let mut assignment = Assignment::new(points, coarse, &start);
     let mut end = alternate(context, points, &mut assignment, start, limits)?;
     if limits.single_moves && limits.tolerance == 0.0 && end.converged {
         while assignment.move_singly(context, &mut end.centers)? > 0 {

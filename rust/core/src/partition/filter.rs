@@ -5,9 +5,9 @@
 //! error is a small multiple of `|x|² + |c|²`, and so of `|x|²` plus the squared distance itself,
 //! which needs no knowledge of the center.
 
-use fearless_simd::{Simd, dispatch, f32x8, f64x8, prelude::*, u32x8};
+use fearless_simd::{Simd, dispatch, f64x8, prelude::*, u32x8};
 
-use super::coarse::{self, HALVES, TILE, slack, words_for};
+use super::coarse::{self, Coarse, Frame, HALVES, TILE, slack};
 use super::points::{Centers, LANES, Points, normalizer};
 use crate::Result;
 use crate::runtime::{Context, Doubles, prefetch_all};
@@ -24,55 +24,49 @@ const BELOW_BLANK: f32 = f32::MAX / 2.0;
 /// Added to a squared distance, this covers underflow.
 pub const LEAST_ERROR: f32 = 1e-30;
 
-/// The points and the centers in coarse form. Each is its squared length, and then its words.
-pub struct Filter {
-    frame: Frame,
-    stride: usize,
-    points: Doubles,
-    /// The last is a blank that pads a tile.
-    centers: Vec<u32>,
-    /// Each center's unit, times -2.
-    factors: Vec<f32>,
-}
+/// About how many points decide where the filter measures from.
+const SAMPLE: usize = 31;
 
-/// Where the filter measures from, and in what unit.
-struct Frame {
-    dims: usize,
-    origin: Vec<[f64; LANES]>,
-    factor: f64,
-}
-
-impl Frame {
-    /// Writes the coarse form of a place, which `vector` gives in parts that are padded with zeros.
-    #[inline(always)]
-    fn write<S: Simd>(
-        &self,
-        simd: S,
-        vector: impl Fn(usize) -> f64x8<S>,
-        scratch: &mut [[f32; LANES]],
-        row: &mut [u32],
-    ) -> f32 {
-        let mut squares = f32x8::splat(simd, 0.0);
-        for (at, (offsets, &origin)) in scratch.iter_mut().zip(&self.origin).enumerate() {
-            let (low, high) =
-                ((vector(at) - f64x8::load_array(simd, origin)) * self.factor).split();
-            let narrowed = low.narrow(high);
-            (*offsets, squares) = (narrowed.to_array(), narrowed.mul_add(narrowed, squares));
-        }
-        let square = squares.reduce_sum();
-        let unit = coarse::unit(square);
-        row[0] = square.to_bits();
-        for (&offsets, words) in scratch.iter().zip(row[1..].chunks_mut(4)) {
-            let rounded = coarse::round(f32x8::load_array(simd, offsets), 1.0 / unit);
-            match words {
-                [a] => [*a, ..] = rounded,
-                [a, b] => [*a, *b, ..] = rounded,
-                [a, b, c] => [*a, *b, *c, _] = rounded,
-                _ => words.copy_from_slice(&rounded),
-            }
-        }
-        unit
+/// The points, measured from a median that no outlier can drag away. `outside` has any centers that
+/// might lie beyond their extent.
+pub fn coarsen(context: &Context, points: Points, outside: &Centers) -> Result<Coarse> {
+    let (dims, mut column) = (points.dims, Vec::new());
+    let mut origin = vec![[0.0; LANES]; dims.div_ceil(LANES)];
+    for (at, origin) in origin.as_flattened_mut()[..dims].iter_mut().enumerate() {
+        column.clear();
+        column.extend(
+            (0..points.count)
+                .step_by(points.count.div_ceil(SAMPLE))
+                .map(|point| points.get(point)[at]),
+        );
+        let middle = column.len() / 2;
+        *origin = *column.select_nth_unstable_by(middle, f64::total_cmp).1;
     }
+    let sizes = points.extent.sizes.as_flattened().iter();
+    let places = (0..outside.count()).flat_map(|center| outside.get(center));
+    let largest = sizes.chain(places).fold(0.0, |largest, size| size.abs().max(largest));
+    let frame = Frame { dims, origin, factor: normalizer(largest) * f64::from(1u32 << 30) };
+
+    // The last point is read in whole vectors, like the others.
+    let (stride, len) = (frame.stride(), points.count * frame.stride());
+    let mut rows = Doubles::zeros((len + SIDE).div_ceil(2), "A copy of the table")?;
+    let words = &mut bytemuck::cast_slice_mut(&mut rows[..])[..len];
+    context.for_chunks(words, points.grain() * stride, |start, rows| {
+        let mut scratch = vec![[0.0; LANES]; frame.origin.len()];
+        dispatch!(context.level(), simd => for (row, point) in rows.chunks_exact_mut(stride).zip(start / stride..) {
+            frame.write(simd, #[inline(always)] |at| points.vector(simd, point, at), &mut scratch, row);
+        });
+    })?;
+    Ok(Coarse { frame, rows })
+}
+
+/// Points and centers in one frame.
+pub struct Filter<'a> {
+    frame: &'a Frame,
+    stride: usize,
+    points: &'a [u32],
+    /// Each center's row, and then the bits of its unit times -2. The last is a blank that pads a tile.
+    centers: Vec<u32>,
 }
 
 /// Aligned, so that no vector lies across two cache lines.
@@ -108,36 +102,12 @@ impl Panel {
     }
 }
 
-impl Filter {
-    /// Measures from the centers' median, which no outlier can drag away from the points.
-    pub fn new(context: &Context, points: Points, centers: &Centers) -> Result<Self> {
-        let (dims, count) = (points.dims, centers.count());
-        let mut origin = vec![[0.0; LANES]; dims.div_ceil(LANES)];
-        let mut column = Vec::with_capacity(count);
-        for (at, origin) in origin.as_flattened_mut()[..dims].iter_mut().enumerate() {
-            column.clear();
-            column.extend((0..count).map(|center| centers.get(center)[at]));
-            *origin = *column.select_nth_unstable_by(count / 2, f64::total_cmp).1;
-        }
-        let sizes = points.extent.sizes.as_flattened().iter();
-        let places = (0..count).flat_map(|center| centers.get(center));
-        let largest = sizes.chain(places).fold(0.0, |largest, size| size.abs().max(largest));
-        let frame = Frame { dims, origin, factor: normalizer(largest) * f64::from(1u32 << 30) };
-
-        // The last point is read in whole vectors, like the others.
-        let (stride, grain) = (1 + words_for(dims), points.grain());
-        let mut copy =
-            Doubles::zeros(words_for(points.count * stride + SIDE), "A copy of the table")?;
-        let rows = &mut bytemuck::cast_slice_mut(&mut copy[..])[..points.count * stride];
-        context.for_chunks(rows, grain * stride, |start, rows| {
-            let mut scratch = vec![[0.0; LANES]; frame.origin.len()];
-            dispatch!(context.level(), simd => for (row, point) in rows.chunks_exact_mut(stride).zip(start / stride..) {
-                frame.write(simd, #[inline(always)] |at| points.vector(simd, point, at), &mut scratch, row);
-            });
-        })?;
-        let mut blank = vec![0; (count + 1) * stride];
-        blank[count * stride] = f32::MAX.to_bits();
-        Ok(Self { frame, stride, points: copy, centers: blank, factors: vec![0.0; count + 1] })
+impl<'a> Filter<'a> {
+    pub fn new(Coarse { frame, rows }: &'a Coarse, count: usize) -> Self {
+        let stride = frame.stride();
+        let mut centers = vec![0; (count + 1) * (stride + 1)];
+        centers[count * (stride + 1)] = f32::MAX.to_bits();
+        Self { frame, stride, points: bytemuck::cast_slice(rows), centers }
     }
 
     /// Multiplies a length into the unit of the bounds.
@@ -148,29 +118,29 @@ impl Filter {
 
     pub fn panel(&self) -> Panel {
         let columns = vec![Column([0; PANEL]); self.stride.next_multiple_of(SIDE)];
-        let (sums, zeros) = (vec![Column([0; PANEL]); self.factors.len() + TILE], [0.0; PANEL]);
+        let (sums, zeros) =
+            (vec![Column([0; PANEL]); self.centers.len() / (self.stride + 1) + TILE], [0.0; PANEL]);
         Panel { columns, nearest: [0; PANEL], upper: zeros, lower: zeros, sums, cutoffs: zeros }
     }
 
     pub fn set_centers(&mut self, context: &Context, centers: &Centers) {
         let mut scratch = vec![[0.0; LANES]; self.frame.origin.len()];
-        let rows = self.centers.chunks_exact_mut(self.stride).zip(&mut self.factors);
-        dispatch!(context.level(), simd => for (center, (row, factor)) in (0..centers.count()).zip(rows) {
-            let vectors = centers.vectors(center);
-            *factor = -2.0 * self.frame.write(simd, #[inline(always)] |at| f64x8::load_array(simd, vectors[at]), &mut scratch, row);
+        let rows = self.centers.chunks_exact_mut(self.stride + 1);
+        dispatch!(context.level(), simd => for (center, row) in (0..centers.count()).zip(rows) {
+            let (vectors, (row, factor)) = (centers.vectors(center), row.split_at_mut(self.stride));
+            let unit = self.frame.write(simd, #[inline(always)] |at| f64x8::load_array(simd, vectors[at]), &mut scratch, row);
+            factor[0] = (-2.0 * unit).to_bits();
         });
     }
 
     #[inline(always)]
     pub fn prefetch(&self, point: u32) {
-        let rows: &[u32] = bytemuck::cast_slice(&self.points[..]);
-        prefetch_all(&rows[point as usize * self.stride..][..self.stride]);
+        prefetch_all(&self.points[point as usize * self.stride..][..self.stride]);
     }
 
     /// Fills the panel with up to [`PANEL`] points.
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, chosen: &[u32], panel: &mut Panel) {
-        let rows: &[u32] = bytemuck::cast_slice(&self.points[..]);
         for (part, chosen) in chosen.chunks(SIDE).enumerate() {
             let starts: [usize; SIDE] = std::array::from_fn(|lane| {
                 chosen[lane.min(chosen.len() - 1)] as usize * self.stride
@@ -178,7 +148,7 @@ impl Filter {
             for (at, columns) in panel.columns.as_chunks_mut::<SIDE>().0.iter_mut().enumerate() {
                 let mut lines = [u32x8::splat(simd, 0); SIDE];
                 for (line, start) in lines.iter_mut().zip(starts) {
-                    *line = u32x8::from_slice(simd, &rows[start + at * SIDE..][..SIDE]);
+                    *line = u32x8::from_slice(simd, &self.points[start + at * SIDE..][..SIDE]);
                 }
                 for (at, line) in shuffled(shuffled(shuffled(lines))).iter().enumerate() {
                     line.store_slice(&mut columns[at].0[part * SIDE..][..SIDE]);
@@ -212,7 +182,7 @@ impl Filter {
             }
             for (tile, sums) in candidates.iter().zip(panel.sums.as_chunks_mut::<TILE>().0) {
                 meanwhile();
-                let row = |at: usize| &self.centers[tile[at] as usize * stride..][..stride];
+                let row = |at: usize| &self.centers[tile[at] as usize * (stride + 1)..][..=stride];
                 let rows = [row(0), row(1), row(2), row(3)];
                 let products = coarse::products(
                     simd,
@@ -222,18 +192,22 @@ impl Filter {
                     #[inline(always)]
                     |word, at| rows[at][word],
                 );
-                for (at, &center) in tile.iter().enumerate() {
-                    let (factor, square) =
-                        (self.factors[center as usize], f32::from_bits(rows[at][0]));
+                for (at, row) in rows.into_iter().enumerate() {
+                    let (square, factor) = (f32::from_bits(row[0]), f32::from_bits(row[stride]));
                     for half in 0..HALVES {
                         let sum = (products[half][at] * units[half]).mul_add(factor, square);
-                        nearest[half] = sum
-                            .simd_lt(best[half])
-                            .select(S::u32s::splat(simd, center), nearest[half]);
                         sum.to_bits().store_slice(&mut sums[at].0[lanes(half)]);
-                        second[half] = second[half].min(best[half].max(sum));
-                        best[half] = best[half].min(sum);
                     }
+                }
+            }
+            // A loop of its own leaves both with registers enough.
+            for (sums, &center) in panel.sums.iter().zip(candidates.as_flattened()) {
+                for half in 0..HALVES {
+                    let sum: S::f32s = S::u32s::from_slice(simd, &sums.0[lanes(half)]).bitcast();
+                    nearest[half] =
+                        sum.simd_lt(best[half]).select(S::u32s::splat(simd, center), nearest[half]);
+                    second[half] = second[half].min(best[half].max(sum));
+                    best[half] = best[half].min(sum);
                 }
             }
             // |c|² is at most twice |x|² plus twice the squared distance.

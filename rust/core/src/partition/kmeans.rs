@@ -5,6 +5,7 @@ use fearless_simd::dispatch;
 use super::assignment::Assignment;
 use super::criterion::Criterion;
 use super::descent::{Limits, Optimum, Steps, too_few_rows};
+use super::filter::coarsen;
 use super::medians::Medians;
 use super::points::{Centers, Points, Space};
 use super::sample::Sample;
@@ -134,7 +135,8 @@ pub fn nearest(
         let mut steps = Medians::new(points, &centers, true);
         steps.reassign(context, &centers).map(|_| steps.labels())?
     } else {
-        let mut steps = Assignment::new(context, points, &centers)?;
+        let coarse = coarsen(context, points, &centers)?;
+        let mut steps = Assignment::new(points, &coarse, &centers);
         steps.reassign(context, &centers).map(|_| steps.labels())?
     };
     let criterion = if cityblock { Criterion::Medians } else { Criterion::EuclideanMedians };
@@ -157,7 +159,15 @@ fn from_random_starts(context: &Context, rows: Rows<f64>, search: Search) -> Res
     let (points, size) = (space.points(), SAMPLE.max(SAMPLE_PER_CLUSTER * k));
     let is_sampled = points.count > 2 * size && matches!(search.start, Start::Spread);
     let sample = is_sampled.then(|| Sample::new(context, points, size));
-    let searched = sample.as_ref().map_or(points, |sample| sample.points(points));
+    let shared = |points| {
+        (criterion == Criterion::Means)
+            .then(|| coarsen(context, points, &Centers::default()))
+            .transpose()
+    };
+    let sampled = sample.as_ref().map(|sample| sample.points(points));
+    let (coarse, coarse_sample) = (shared(points)?, sampled.map(shared).transpose()?.flatten());
+    let points = points.with_coarse(coarse.as_ref());
+    let searched = sampled.map_or(points, |sampled| sampled.with_coarse(coarse_sample.as_ref()));
 
     let mut trial = search;
     if matches!(search.start, Start::Spread) {

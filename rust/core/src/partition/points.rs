@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 
+use super::coarse::Coarse;
 use crate::distance::scaling::{factor_for, power_of_two};
 use crate::distance::{Rows, add_lanes};
 use crate::runtime::{Context, Doubles};
@@ -117,6 +118,7 @@ impl<'a> Space<'a> {
             dims: self.rows.columns(),
             count: self.rows.count(),
             extent: &self.extent,
+            coarse: None,
         }
     }
 
@@ -215,12 +217,18 @@ pub struct Points<'a> {
     pub dims: usize,
     pub count: usize,
     pub extent: &'a Extent,
+    /// The same points in coarse form, if many descents are to share it.
+    pub coarse: Option<&'a Coarse>,
 }
 
 impl<'a> Points<'a> {
     /// Other points within the same extent.
     pub fn like(&self, values: &'a [f64], weights: Option<&'a [f64]>) -> Self {
-        Self { values, weights, count: values.len() / self.dims, ..*self }
+        Self { values, weights, count: values.len() / self.dims, coarse: None, ..*self }
+    }
+
+    pub fn with_coarse(self, coarse: Option<&'a Coarse>) -> Self {
+        Self { coarse, ..self }
     }
 
     pub fn values(&self) -> &'a [f64] {
