@@ -282,9 +282,15 @@ impl<'a> Assignment<'a> {
             });
         }
         let is_grouped = !self.neighbors.is_empty();
+        let mut ends = Vec::new();
         if is_grouped {
             let cluster = |point: u32| places[point as usize - start].cluster as usize;
-            sort_by_counting(&doubtful[..count], self.drifts.len(), cluster, &mut worker.sorted);
+            ends = sort_by_counting(
+                &doubtful[..count],
+                self.drifts.len(),
+                cluster,
+                &mut worker.sorted,
+            );
             doubtful[..count].copy_from_slice(&worker.sorted);
         }
 
@@ -296,7 +302,7 @@ impl<'a> Assignment<'a> {
             if is_grouped {
                 let place = |point: &u32| places[*point as usize - start];
                 let own = place(&first).cluster;
-                chosen = &chosen[..chosen.partition_point(|point| place(point).cluster == own)];
+                chosen = &chosen[..chosen.len().min(ends[own as usize] - (count - rest.len()))];
                 let reach =
                     REACH * chosen.iter().map(|point| place(point).upper).fold(0.0, f32::max);
                 let (neighbors, lengths) = &self.neighbors[own as usize];
@@ -307,23 +313,8 @@ impl<'a> Assignment<'a> {
             }
             rest = &rest[chosen.len()..];
             self.filter.load(simd, chosen, &mut worker.panel);
-            // The next panel's points are fetched a few at a time, while this one is scanned.
-            let each = PANEL.div_ceil(candidates.len() / TILE);
-            let mut coming = rest[..rest.len().min(PANEL)].chunks(each);
-            let fetch = || {
-                coming
-                    .next()
-                    .unwrap_or_default()
-                    .iter()
-                    .for_each(|&point| self.filter.prefetch(point))
-            };
-            self.filter.scan(
-                simd,
-                fetch,
-                candidates.as_chunks().0,
-                chosen.len(),
-                &mut worker.panel,
-            );
+            let (coming, tiles) = (&rest[..rest.len().min(PANEL)], candidates.as_chunks().0);
+            self.filter.scan(simd, coming, tiles, chosen.len(), &mut worker.panel);
             self.settle(context, start, places, worker);
             for (lane, &point) in chosen.iter().enumerate() {
                 let (point, panel) = (point as usize, &worker.panel);
@@ -392,7 +383,13 @@ struct Pass {
     lightest: Option<f64>,
 }
 
-fn sort_by_counting(items: &[u32], keys: usize, key: impl Fn(u32) -> usize, sorted: &mut Vec<u32>) {
+/// Returns where each key's items end.
+fn sort_by_counting(
+    items: &[u32],
+    keys: usize,
+    key: impl Fn(u32) -> usize,
+    sorted: &mut Vec<u32>,
+) -> Vec<usize> {
     let mut next = vec![0; keys + 1];
     items.iter().for_each(|&item| next[key(item) + 1] += 1);
     (1..keys).for_each(|at| next[at] += next[at - 1]);
@@ -402,4 +399,5 @@ fn sort_by_counting(items: &[u32], keys: usize, key: impl Fn(u32) -> usize, sort
         sorted[*place] = item;
         *place += 1;
     }
+    next
 }

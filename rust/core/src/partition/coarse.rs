@@ -4,8 +4,6 @@
 //! to a word. So the error of `2 a·b` is under `slack * (|a|² + |b|²)`, as it is in floating point.
 //! These products only rule candidates out. No result is made of them.
 
-use std::ops::Range;
-
 use fearless_simd::{Simd, f32x8, f64x8, prelude::*, u32x4};
 
 use crate::runtime::Doubles;
@@ -25,10 +23,12 @@ const LEAST_SQUARE: f32 = 1e-34;
 /// Adding this to a small number leaves the nearest integer in the low bits.
 const ROUNDER: f32 = 12_582_912.0;
 
-/// A table in coarse form. Each row is its squared length, and then its words.
+/// A table in coarse form.
 pub struct Coarse {
     pub frame: Frame,
-    pub rows: Doubles,
+    /// The rows' words, and room to read a whole vector at the last.
+    pub words: Doubles,
+    pub squares: Vec<f32>,
 }
 
 /// Where places are measured from, and in what unit.
@@ -40,13 +40,13 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// How many words a row takes, its squared length included.
+    /// How many words a row takes.
     pub fn stride(&self) -> usize {
-        1 + self.dims.div_ceil(2)
+        self.dims.div_ceil(2)
     }
 
     /// Writes the row of a place, which `vector` gives in parts that are padded with zeros. Returns
-    /// its unit.
+    /// its squared length.
     #[inline(always)]
     pub fn write<S: Simd>(
         &self,
@@ -64,8 +64,7 @@ impl Frame {
         }
         let square = squares.reduce_sum();
         let unit = unit(square);
-        row[0] = square.to_bits();
-        for (&offsets, words) in scratch.iter().zip(row[1..].chunks_mut(4)) {
+        for (&offsets, words) in scratch.iter().zip(row.chunks_mut(4)) {
             let rounded = round(f32x8::load_array(simd, offsets), 1.0 / unit);
             // A copy of unknown length would be a call.
             match words {
@@ -75,7 +74,7 @@ impl Frame {
                 _ => words.copy_from_slice(&rounded),
             }
         }
-        unit
+        square
     }
 }
 
@@ -89,7 +88,7 @@ pub fn slack(dims: usize) -> f32 {
 
 /// The unit of a vector of this squared length.
 #[inline(always)]
-fn unit(square: f32) -> f32 {
+pub fn unit(square: f32) -> f32 {
     square.max(LEAST_SQUARE).sqrt() * (1.0 / UNITS)
 }
 
@@ -111,12 +110,12 @@ fn round<S: Simd>(values: f32x8<S>, factor: f32) -> [u32; 4] {
 #[inline(always)]
 pub fn products<S: Simd>(
     simd: S,
-    words: Range<usize>,
+    words: usize,
     packet: impl Fn(usize, usize) -> S::u32s,
     tile: impl Fn(usize, usize) -> u32,
 ) -> [[S::f32s; TILE]; HALVES] {
     let mut sums = [[S::i32s::splat(simd, 0); TILE]; HALVES];
-    for word in words {
+    for word in 0..words {
         let packet: [S::i16s; HALVES] = [packet(word, 0).bitcast(), packet(word, 1).bitcast()];
         for at in 0..TILE {
             let pair: S::i16s = S::u32s::splat(simd, tile(word, at)).bitcast();

@@ -3,7 +3,7 @@
 //! The filter reads a copy of the table in [`coarse`] form, a quarter of its size, and transposes it
 //! in registers to one point for each SIMD lane. A squared distance is `|x|² + |c|² - 2 x·c`. Its
 //! error is a small multiple of `|x|² + |c|²`, and so of `|x|²` plus the squared distance itself,
-//! which needs no knowledge of the center.
+//! whatever the center.
 
 use fearless_simd::{Simd, dispatch, f64x8, prelude::*, u32x8};
 
@@ -47,26 +47,31 @@ pub fn coarsen(context: &Context, points: Points, outside: &Centers) -> Result<C
     let largest = sizes.chain(places).fold(0.0, |largest, size| size.abs().max(largest));
     let frame = Frame { dims, origin, factor: normalizer(largest) * f64::from(1u32 << 30) };
 
-    // The last point is read in whole vectors, like the others.
-    let (stride, len) = (frame.stride(), points.count * frame.stride());
-    let mut rows = Doubles::zeros((len + SIDE).div_ceil(2), "A copy of the table")?;
-    let words = &mut bytemuck::cast_slice_mut(&mut rows[..])[..len];
-    context.for_chunks(words, points.grain() * stride, |start, rows| {
-        let mut scratch = vec![[0.0; LANES]; frame.origin.len()];
-        dispatch!(context.level(), simd => for (row, point) in rows.chunks_exact_mut(stride).zip(start / stride..) {
-            frame.write(simd, #[inline(always)] |at| points.vector(simd, point, at), &mut scratch, row);
+    let (stride, grain) = (frame.stride(), points.grain());
+    let mut words =
+        Doubles::zeros((points.count * stride + SIDE).div_ceil(2), "A copy of the table")?;
+    let mut squares = vec![0.0; points.count];
+    let rows = bytemuck::cast_slice_mut(&mut words[..]).chunks_mut(grain * stride);
+    context.for_chunks(&mut Vec::from_iter(rows.zip(squares.chunks_mut(grain))), 1, |part, parts| {
+        let ((rows, squares), mut scratch) = (&mut parts[0], vec![[0.0; LANES]; frame.origin.len()]);
+        let rows = rows.chunks_exact_mut(stride).zip(&mut **squares).zip(part * grain..);
+        dispatch!(context.level(), simd => for ((row, square), point) in rows {
+            *square = frame.write(simd, #[inline(always)] |at| points.vector(simd, point, at), &mut scratch, row);
         });
     })?;
-    Ok(Coarse { frame, rows })
+    Ok(Coarse { frame, words, squares })
 }
 
 /// Points and centers in one frame.
 pub struct Filter<'a> {
     frame: &'a Frame,
     stride: usize,
-    points: &'a [u32],
-    /// Each center's row, and then the bits of its unit times -2. The last is a blank that pads a tile.
+    words: &'a [u32],
+    squares: &'a [f32],
+    /// Each center's words. The last center is a blank that pads a tile.
     centers: Vec<u32>,
+    /// Each center's squared length, and its unit times -2.
+    sizes: Vec<[f32; 2]>,
 }
 
 /// Aligned, so that no vector lies across two cache lines.
@@ -77,6 +82,7 @@ struct Column([u32; PANEL]);
 /// A panel's points, a column at a time, and what was found for each.
 pub struct Panel {
     columns: Vec<Column>,
+    squares: [f32; PANEL],
     pub nearest: [u32; PANEL],
     /// The nearest center is no farther.
     pub upper: [f32; PANEL],
@@ -103,11 +109,10 @@ impl Panel {
 }
 
 impl<'a> Filter<'a> {
-    pub fn new(Coarse { frame, rows }: &'a Coarse, count: usize) -> Self {
-        let stride = frame.stride();
-        let mut centers = vec![0; (count + 1) * (stride + 1)];
-        centers[count * (stride + 1)] = f32::MAX.to_bits();
-        Self { frame, stride, points: bytemuck::cast_slice(rows), centers }
+    pub fn new(Coarse { frame, words, squares }: &'a Coarse, count: usize) -> Self {
+        let (stride, words) = (frame.stride(), bytemuck::cast_slice(words));
+        let (centers, sizes) = (vec![0; (count + 1) * stride], vec![[f32::MAX, 0.0]; count + 1]);
+        Self { frame, stride, words, squares, centers, sizes }
     }
 
     /// Multiplies a length into the unit of the bounds.
@@ -118,29 +123,36 @@ impl<'a> Filter<'a> {
 
     pub fn panel(&self) -> Panel {
         let columns = vec![Column([0; PANEL]); self.stride.next_multiple_of(SIDE)];
-        let (sums, zeros) =
-            (vec![Column([0; PANEL]); self.centers.len() / (self.stride + 1) + TILE], [0.0; PANEL]);
-        Panel { columns, nearest: [0; PANEL], upper: zeros, lower: zeros, sums, cutoffs: zeros }
+        let (sums, zeros) = (vec![Column([0; PANEL]); self.sizes.len() + TILE], [0.0; PANEL]);
+        Panel {
+            columns,
+            squares: zeros,
+            nearest: [0; PANEL],
+            upper: zeros,
+            lower: zeros,
+            sums,
+            cutoffs: zeros,
+        }
     }
 
     pub fn set_centers(&mut self, context: &Context, centers: &Centers) {
         let mut scratch = vec![[0.0; LANES]; self.frame.origin.len()];
-        let rows = self.centers.chunks_exact_mut(self.stride + 1);
-        dispatch!(context.level(), simd => for (center, row) in (0..centers.count()).zip(rows) {
-            let (vectors, (row, factor)) = (centers.vectors(center), row.split_at_mut(self.stride));
-            let unit = self.frame.write(simd, #[inline(always)] |at| f64x8::load_array(simd, vectors[at]), &mut scratch, row);
-            factor[0] = (-2.0 * unit).to_bits();
+        let rows = self.centers.chunks_exact_mut(self.stride).zip(&mut self.sizes);
+        dispatch!(context.level(), simd => for (center, (row, size)) in (0..centers.count()).zip(rows) {
+            let vectors = centers.vectors(center);
+            let square = self.frame.write(simd, #[inline(always)] |at| f64x8::load_array(simd, vectors[at]), &mut scratch, row);
+            *size = [square, -2.0 * coarse::unit(square)];
         });
-    }
-
-    #[inline(always)]
-    pub fn prefetch(&self, point: u32) {
-        prefetch_all(&self.points[point as usize * self.stride..][..self.stride]);
     }
 
     /// Fills the panel with up to [`PANEL`] points.
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, chosen: &[u32], panel: &mut Panel) {
+        panel
+            .squares
+            .iter_mut()
+            .zip(chosen)
+            .for_each(|(square, &point)| *square = self.squares[point as usize]);
         for (part, chosen) in chosen.chunks(SIDE).enumerate() {
             let starts: [usize; SIDE] = std::array::from_fn(|lane| {
                 chosen[lane.min(chosen.len() - 1)] as usize * self.stride
@@ -148,7 +160,7 @@ impl<'a> Filter<'a> {
             for (at, columns) in panel.columns.as_chunks_mut::<SIDE>().0.iter_mut().enumerate() {
                 let mut lines = [u32x8::splat(simd, 0); SIDE];
                 for (line, start) in lines.iter_mut().zip(starts) {
-                    *line = u32x8::from_slice(simd, &self.points[start + at * SIDE..][..SIDE]);
+                    *line = u32x8::from_slice(simd, &self.words[start + at * SIDE..][..SIDE]);
                 }
                 for (at, line) in shuffled(shuffled(shuffled(lines))).iter().enumerate() {
                     line.store_slice(&mut columns[at].0[part * SIDE..][..SIDE]);
@@ -158,18 +170,27 @@ impl<'a> Filter<'a> {
     }
 
     /// Finds the nearest of the `candidates` for the first `count` points of the panel.
-    /// `meanwhile` is called before each tile.
+    /// Meanwhile it fetches the points that are `coming`, a few at a time.
     #[inline(always)]
     pub fn scan<S: Simd>(
         &self,
         simd: S,
-        mut meanwhile: impl FnMut(),
+        coming: &[u32],
         candidates: &[[u32; TILE]],
         count: usize,
         panel: &mut Panel,
     ) {
         let (stride, width, slack) = (self.stride, S::f32s::LEN, slack(self.frame.dims));
         let columns = &panel.columns[..stride];
+        let mut coming =
+            coming.chunks(PANEL.div_ceil(candidates.len() * count.div_ceil(HALVES * width)));
+        let squares =
+            candidates.as_flattened().iter().map(|&center| self.sizes[center as usize][0]);
+        let longest =
+            squares.fold(
+                0.0,
+                |most, square| if square < BELOW_BLANK && square > most { square } else { most },
+            );
         for first in (0..count.min(PANEL)).step_by(HALVES * width) {
             let first = first.min(PANEL - HALVES * width);
             let lanes = |half: usize| first + half * width..first + (half + 1) * width;
@@ -177,23 +198,25 @@ impl<'a> Filter<'a> {
             let (mut second, mut nearest) = (best, [S::u32s::splat(simd, 0); HALVES]);
             let (mut squares, mut units) = (best, best);
             for half in 0..HALVES {
-                squares[half] = S::u32s::from_slice(simd, &columns[0].0[lanes(half)]).bitcast();
+                squares[half] = S::f32s::from_slice(simd, &panel.squares[lanes(half)]);
                 units[half] = coarse::units::<S>(squares[half]);
             }
             for (tile, sums) in candidates.iter().zip(panel.sums.as_chunks_mut::<TILE>().0) {
-                meanwhile();
-                let row = |at: usize| &self.centers[tile[at] as usize * (stride + 1)..][..=stride];
+                for &point in coming.next().unwrap_or_default() {
+                    prefetch_all(&self.words[point as usize * stride..][..stride]);
+                }
+                let row = |at: usize| &self.centers[tile[at] as usize * stride..][..stride];
                 let rows = [row(0), row(1), row(2), row(3)];
                 let products = coarse::products(
                     simd,
-                    1..stride,
+                    stride,
                     #[inline(always)]
                     |word, half| S::u32s::from_slice(simd, &columns[word].0[lanes(half)]),
                     #[inline(always)]
                     |word, at| rows[at][word],
                 );
-                for (at, row) in rows.into_iter().enumerate() {
-                    let (square, factor) = (f32::from_bits(row[0]), f32::from_bits(row[stride]));
+                for (at, &center) in tile.iter().enumerate() {
+                    let [square, factor] = self.sizes[center as usize];
                     for half in 0..HALVES {
                         let sum = (products[half][at] * units[half]).mul_add(factor, square);
                         sum.to_bits().store_slice(&mut sums[at].0[lanes(half)]);
@@ -210,13 +233,19 @@ impl<'a> Filter<'a> {
                     best[half] = best[half].min(sum);
                 }
             }
-            // |c|² is at most twice |x|² plus twice the squared distance.
+            // |c|² is at most `longest`, and at most twice |x|² plus twice the squared distance.
             let kept = (1.0 - 2.0 * slack).max(0.0);
             for half in 0..HALVES {
-                let error = squares[half].mul_add(3.0 * slack, LEAST_ERROR);
-                let upper = ((best[half] + squares[half]).max(0.0) + error) * (1.0 / kept);
-                let lower = ((second[half] + squares[half]) - error) * kept;
-                let cutoff = upper * (1.0 / kept) + error - squares[half];
+                let (square, least, next) =
+                    (squares[half], best[half] + squares[half], second[half] + squares[half]);
+                let errors = [
+                    (square + longest) * slack + LEAST_ERROR,
+                    square * (3.0 * slack) + LEAST_ERROR,
+                ];
+                let upper =
+                    (least.max(0.0) + errors[0]).min((least.max(0.0) + errors[1]) * (1.0 / kept));
+                let lower = (next - errors[0]).max((next - errors[1]) * kept);
+                let cutoff = (upper + errors[0]).min(upper * (1.0 / kept) + errors[1]) - square;
                 cutoff.min(BELOW_BLANK).store_slice(&mut panel.cutoffs[lanes(half)]);
                 nearest[half].store_slice(&mut panel.nearest[lanes(half)]);
                 upper.sqrt().store_slice(&mut panel.upper[lanes(half)]);

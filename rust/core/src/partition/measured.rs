@@ -116,7 +116,9 @@ impl Arranged<'_> {
             (&mut buffer[..], 0)
         };
         let width = values.len().checked_div(owns.len()).unwrap_or(1);
-        if !dispatch!(self.level, simd => are_usable(simd, values)) {
+        if !self.pairs().is_some_and(Pairs::are_all_usable)
+            && !dispatch!(self.level, simd => are_usable(simd, values))
+        {
             for (line, &own) in values.chunks_exact_mut(width).zip(owns) {
                 let pairs = line[skipped..].iter_mut().zip(others);
                 for (distance, &other) in pairs.filter(|(distance, _)| !is_usable(distance)) {
