@@ -18,8 +18,10 @@ import numpy as np
 OURS = "cohortree"
 ENOUGH = 500
 """No call has more warm runs."""
-SLOW = 20
+SLOW = 15
 """Seconds. A call has at least two warm runs, unless the second would start after this long."""
+LIGHT = 200e6
+"""Bytes. A slow call that takes no more fresh memory gains nothing by a run that warms it."""
 
 
 def close(ours: Any, theirs: Any) -> bool:
@@ -47,6 +49,8 @@ class Case:
     """In place of `agree`, for the peers that work in single precision."""
     allowance: float | None = None
     """In place of `goal`: how many seconds longer than the best peer the call may take."""
+    patience: float = 1
+    """Its share of the usual time for repeats."""
 
     def agrees_with(self, peer: str, ours: Any, theirs: Any) -> bool:
         return self.rough.get(peer, self.agree)(ours, theirs)
@@ -96,9 +100,11 @@ def _measure_here(
     # Another program starts afresh each time, so its first run is as warm as any.
     if isinstance(result, Elsewhere):
         result, memory, times = result.result, result.memory, [seconds]
+    elif seconds > SLOW and memory is not None and memory < LIGHT:
+        times = [seconds]
     digest, spent = case.digest(result), seconds
     del result
-    while not times or sum(times) < budget or (len(times) < 2 and spent < SLOW):
+    while not times or sum(times) < budget * case.patience or (len(times) < 2 and spent < SLOW):
         if len(times) == ENOUGH:
             break
         times.append(_timed(call, data)[1])

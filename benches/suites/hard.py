@@ -1,5 +1,7 @@
 """Trees of inputs that defeat the usual shortcuts. None may be slower than its peer."""
 
+from dataclasses import replace
+
 import datasets as data
 from suites.linkage import METHODS, rows
 
@@ -18,7 +20,7 @@ INPUTS = [
 ]
 
 CASES = [
-    rows(method, title, make, *shape, goal=1, tied=tied)
+    replace(rows(method, title, make, *shape, goal=1, tied=tied), patience=0.1)
     for title, make, *shape, tied in INPUTS
     for method in METHODS
 ]

@@ -108,6 +108,7 @@ fn round<S: Simd>(values: f32x8<S>, factor: f32) -> [u32; 4] {
 /// The dot products of a packet with a tile, in the product of their units. `packet(word, half)`
 /// and `tile(word, vector)` read them.
 #[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "iterators would move the sums to memory")]
 pub fn products<S: Simd>(
     simd: S,
     words: usize,
