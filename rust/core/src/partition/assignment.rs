@@ -7,10 +7,11 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{Simd, dispatch, mask32x8, prelude::*, u32x8};
 
 use super::coarse::{Coarse, TILE};
 use super::filter::{Filter, LEAST_ERROR, PANEL, Panel};
+use super::places::{DOWN, Place, Places, RUN, Run, UP};
 use super::points::{Centers, Points};
 use super::sums::Sums;
 use crate::Result;
@@ -18,31 +19,12 @@ use crate::runtime::{Context, prefetch_all};
 
 const UNASSIGNED: u32 = u32::MAX;
 
-/// Factors that keep a bound true through the rounding of a step.
-const UP: f32 = 1.0 + 4.0 * f32::EPSILON;
-const DOWN: f32 = 1.0 - 4.0 * f32::EPSILON;
-
 /// A center twice as far from a point's own as the point is cannot win it. A little more than that
 /// leaves room for the filter's error.
 const REACH: f32 = 2.02;
 
 /// A move must lower the loss by more than rounding could.
 const WORTHWHILE: f64 = 1.0 - 1e-12;
-
-#[derive(Clone, Copy)]
-struct Place {
-    cluster: u32,
-    /// Its center is no farther.
-    upper: f32,
-    /// No other center is nearer.
-    lower: f32,
-}
-
-impl Place {
-    fn unbounded(cluster: u32) -> Self {
-        Self { cluster, upper: f32::INFINITY, lower: 0.0 }
-    }
-}
 
 /// A point that moves or might, which waits while its row is fetched.
 struct Pending {
@@ -69,7 +51,7 @@ struct Worker {
 
 pub struct Assignment<'a> {
     points: Points<'a>,
-    places: Vec<Place>,
+    places: Vec<Run>,
     pub sums: Sums,
     /// The centers that the bounds are for.
     centers: Centers,
@@ -90,7 +72,7 @@ impl<'a> Assignment<'a> {
         let k = centers.count();
         Self {
             points,
-            places: vec![Place::unbounded(UNASSIGNED); points.count],
+            places: Run::repeat(Place::unbounded(UNASSIGNED), points.count),
             sums: Sums::new(points, k),
             centers: centers.clone(),
             filter: Filter::new(coarse, k),
@@ -103,7 +85,9 @@ impl<'a> Assignment<'a> {
     }
 
     pub fn labels(&self) -> Vec<u32> {
-        self.places.iter().map(|place| place.cluster).collect()
+        let mut labels: Vec<u32> = self.places.iter().flat_map(Run::clusters).collect();
+        labels.truncate(self.points.count);
+        labels
     }
 
     /// Gives each point to its nearest center, the first if several tie. Returns how many moved.
@@ -126,17 +110,21 @@ impl<'a> Assignment<'a> {
         for some in restless.chunks(256) {
             context.check()?;
             dispatch!(context.level(), simd => for &point in some {
-                let (point, from) = (point as usize, self.places[point as usize].cluster);
+                let (point, from) = (point as usize, self.all_places().get(point as usize).cluster);
                 if let Some(to) = self.better_cluster(simd, means, point, from) {
                     self.sums.transfer(simd, self.points, point, from, to);
                     self.sums.write_mean(from as usize, means);
                     self.sums.write_mean(to as usize, means);
-                    self.places[point] = Place::unbounded(to);
+                    self.all_places().set(point, Place::unbounded(to));
                     moved += 1;
                 }
             });
         }
         Ok(moved)
+    }
+
+    fn all_places(&mut self) -> Places<'_> {
+        Places { start: 0, runs: &mut self.places }
     }
 
     /// The cluster to which moving the point would lower the sum of squares most, if any would.
@@ -176,7 +164,7 @@ impl<'a> Assignment<'a> {
         let grain = self.points.grain().max(if self.neighbors.is_empty() { 0 } else { 128 * k });
         let mut places = std::mem::take(&mut self.places);
         let workers = || self.workers.lock().unwrap_or_else(PoisonError::into_inner);
-        let done = context.try_chunks(&mut places, grain, |start, places| {
+        let done = context.try_chunks(&mut places, grain.div_ceil(RUN), |first, runs| {
             let idle = workers().pop();
             let mut worker = idle.unwrap_or_else(|| Worker {
                 panel: self.filter.panel(),
@@ -189,7 +177,7 @@ impl<'a> Assignment<'a> {
                 restless: Vec::new(),
             });
             let done = dispatch!(context.level(), simd => {
-                self.visit(simd, context, pass, start, places, &mut worker)
+                self.visit(simd, context, pass, &mut Places { start: first * RUN, runs }, &mut worker)
             });
             workers().push(worker);
             done
@@ -240,21 +228,33 @@ impl<'a> Assignment<'a> {
     }
 
     /// Widens the bounds by the centers' moves, lists the points now in doubt, and counts them.
-    #[inline(never)]
-    fn loosen(
+    #[inline(always)]
+    fn loosen<S: Simd>(
         &self,
-        places: &mut [Place],
-        start: usize,
+        simd: S,
+        pass: Pass,
+        places: &mut Places,
         doubtful: &mut [u32],
-        is_settled: impl Fn(usize, Place) -> bool,
     ) -> usize {
-        let (drifts, mut count) = (&self.drifts[..], 0);
-        for (place, point) in places.iter_mut().zip(start..) {
-            let [own, others] = drifts[place.cluster as usize];
-            place.upper = (place.upper + own) * UP;
-            place.lower = (place.lower - others) * DOWN;
+        let end = self.points.count.min(places.start + RUN * places.runs.len());
+        let mut count = 0;
+        if !self.is_fresh {
+            let mut points = u32x8::from_fn(simd, |lane| (places.start + lane) as u32);
+            for run in &mut *places.runs {
+                let bits = run.loosen(simd, &self.drifts);
+                points
+                    .compress(mask32x8::from_bitmask(simd, bits))
+                    .store_slice(&mut doubtful[count..][..RUN]);
+                (count, points) = (count + bits.count_ones() as usize, points + RUN as u32);
+            }
+            if pass.lightest.is_none() {
+                return count;
+            }
+        }
+        count = 0;
+        for point in places.start..end {
             doubtful[count] = point as u32;
-            count += usize::from(!is_settled(point, *place));
+            count += usize::from(self.is_fresh || !self.is_settled(pass, point, places.get(point)));
         }
         count
     }
@@ -265,26 +265,16 @@ impl<'a> Assignment<'a> {
         simd: S,
         context: &Context,
         pass: Pass,
-        start: usize,
-        places: &mut [Place],
+        places: &mut Places,
         worker: &mut Worker,
     ) -> Result<()> {
         let mut doubtful = std::mem::take(&mut worker.doubtful);
-        doubtful.resize(doubtful.len().max(places.len()), 0);
-        let mut count = places.len();
-        if self.is_fresh {
-            doubtful.iter_mut().zip(start as u32..).for_each(|(slot, point)| *slot = point);
-        } else if pass.lightest.is_none() {
-            count = self.loosen(places, start, &mut doubtful, |_, place| place.upper < place.lower);
-        } else {
-            count = self.loosen(places, start, &mut doubtful, |point, place| {
-                self.is_settled(pass, point, place)
-            });
-        }
+        doubtful.resize(doubtful.len().max(RUN * places.runs.len()), 0);
+        let count = self.loosen(simd, pass, places, &mut doubtful);
         let is_grouped = !self.neighbors.is_empty();
         let mut ends = Vec::new();
         if is_grouped {
-            let cluster = |point: u32| places[point as usize - start].cluster as usize;
+            let cluster = |point: u32| places.get(point as usize).cluster as usize;
             ends = sort_by_counting(
                 &doubtful[..count],
                 self.drifts.len(),
@@ -300,7 +290,7 @@ impl<'a> Assignment<'a> {
             let mut chosen = &rest[..rest.len().min(PANEL)];
             let (mut candidates, mut beyond) = (&self.everyone[..], f32::INFINITY);
             if is_grouped {
-                let place = |point: &u32| places[*point as usize - start];
+                let place = |point: &u32| places.get(*point as usize);
                 let own = place(&first).cluster;
                 chosen = &chosen[..chosen.len().min(ends[own as usize] - (count - rest.len()))];
                 let reach =
@@ -315,19 +305,20 @@ impl<'a> Assignment<'a> {
             self.filter.load(simd, chosen, &mut worker.panel);
             let (coming, tiles) = (&rest[..rest.len().min(PANEL)], candidates.as_chunks().0);
             self.filter.scan(simd, coming, tiles, chosen.len(), &mut worker.panel);
-            self.settle(context, start, places, worker);
+            self.settle(context, places, worker);
             for (lane, &point) in chosen.iter().enumerate() {
                 let (point, panel) = (point as usize, &worker.panel);
-                let place = &mut places[point - start];
-                let (own, cluster, upper) = (place.cluster, panel.nearest[lane], panel.upper[lane]);
+                let (old, cluster, upper) =
+                    (places.get(point), panel.nearest[lane], panel.upper[lane]);
+                let own = old.cluster;
                 let outside =
-                    if beyond < f32::INFINITY { (beyond - place.upper) * DOWN } else { beyond };
-                *place = Place { cluster, upper, lower: panel.lower[lane].min(outside) };
+                    if beyond < f32::INFINITY { (beyond - old.upper) * DOWN } else { beyond };
+                let is_stray = pass.lightest.is_some() && cluster != own;
+                let found = Place { cluster, upper, lower: panel.lower[lane].min(outside) };
+                let place = if is_stray { Place::unbounded(own) } else { found };
+                places.set(point, place);
                 if pass.lightest.is_some() {
-                    if cluster != own {
-                        *place = Place::unbounded(own);
-                    }
-                    if !self.is_settled(pass, point, *place)
+                    if !self.is_settled(pass, point, place)
                         && self.better_cluster(simd, &self.centers, point, own).is_some()
                     {
                         worker.restless.push(point as u32);
@@ -347,16 +338,15 @@ impl<'a> Assignment<'a> {
                 }
             }
         }
-        self.settle(context, start, places, worker);
+        self.settle(context, places, worker);
         worker.doubtful = doubtful;
         Ok(())
     }
 
     /// Decides on the pending points in double precision, and moves those that change cluster.
-    fn settle(&self, context: &Context, start: usize, places: &mut [Place], worker: &mut Worker) {
+    fn settle(&self, context: &Context, places: &mut Places, worker: &mut Worker) {
         let (points, centers) = (self.points, &self.centers);
         dispatch!(context.level(), simd => for Pending { point, own, contenders, outside } in worker.pending.drain(..) {
-            let place = &mut places[point - start];
             if !contenders.is_empty() {
                 let (mut least, mut second) = ((f64::INFINITY, 0), f64::INFINITY);
                 for &center in &worker.contenders[contenders] {
@@ -366,10 +356,12 @@ impl<'a> Assignment<'a> {
                 }
                 let [upper, lower] = [least.0, second].map(|square| (square.sqrt() * self.filter.factor()) as f32);
                 let error = LEAST_ERROR.sqrt();
-                *place = Place { cluster: least.1, upper: (upper + error) * UP, lower: (lower.min(outside) - error) * DOWN };
+                let (upper, lower) = ((upper + error) * UP, (lower.min(outside) - error) * DOWN);
+                places.set(point, Place { cluster: least.1, upper, lower });
             }
-            if place.cluster != own {
-                worker.changes.transfer(simd, points, point, own, place.cluster);
+            let cluster = places.get(point).cluster;
+            if cluster != own {
+                worker.changes.transfer(simd, points, point, own, cluster);
                 worker.movers += 1;
             }
         });

@@ -14,6 +14,7 @@ mod measured;
 mod medians;
 mod medoids;
 mod nearest;
+mod places;
 mod points;
 mod sample;
 mod starts;
