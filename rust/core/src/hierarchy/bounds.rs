@@ -31,6 +31,12 @@ impl<'a> Bounds<'a> {
         Self { index, pairs, blur: BLUR * pairs.greatest_square() }
     }
 
+    /// Whether far rows leave the centers sharp enough to bound costs like those merged so far.
+    pub fn are_sharp(pairs: &Pairs, forest: &Forest) -> bool {
+        let blur = pairs.at_squared_distance(BLUR * pairs.greatest_square());
+        2 * forest.merges.iter().filter(|merge| merge.cost > blur).count() > forest.merges.len()
+    }
+
     /// For every slot, the others with the lowest bounds.
     pub fn lists(&self, context: &Context, forest: &Forest, width: usize) -> Result<Shortlists> {
         let measure = |slot, others: &[u32], squares: &mut [f64]| {

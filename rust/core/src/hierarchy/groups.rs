@@ -115,7 +115,9 @@ impl Stages<'_> {
             condensed::len(count) <= self.most_stored && check_matrix_fits(count).is_ok();
         let pool = if self.method == Method::Complete { Pool::Largest } else { Pool::Mean };
         let within: usize = (0..count).map(|point| source.size(point).pow(2)).sum();
-        let bounds_pay = source.pairs().is_some() || (!is_small && within <= self.most_within);
+        let are_sharp = source.euclidean_rows().is_some_and(|rows| Bounds::are_sharp(rows, forest));
+        let bounds_pay =
+            source.pairs().is_some() || (!is_small && are_sharp && within <= self.most_within);
         let indexed = match way == Way::Bounds && bounds_pay {
             true => index_of(context, source, pool == Pool::Largest)?,
             false => None,
@@ -127,12 +129,16 @@ impl Stages<'_> {
 
         let (index, places) = indexed.unzip();
         let places = places.unwrap_or_else(|| (0..count as u32).collect());
+        // Single rows move into the index's slots, where neighbors are close in memory.
+        let moved = index.as_ref().and_then(|_| source.reordered(&places));
+        let source = moved.as_ref().unwrap_or(source);
+        let alone = |(slot, &point)| vec![(if moved.is_some() { slot } else { point }, 1.0)];
         let mut groups = Groups {
             source,
             method: self.method,
             pool,
             bounds: None,
-            members: places.iter().map(|&point| vec![(point, 1.0)]).collect(),
+            members: (0..).zip(&places).map(alone).collect(),
             masses: places.iter().map(|&point| points[point as usize]).collect(),
         };
         forest.rearrange(&places);
@@ -164,7 +170,7 @@ impl Stages<'_> {
                 context.phase(0.7..1.0, || self.merge_stored(matrix, &points, forest, way))
             }
         };
-        merged.map_err(|error| error.renumbered(|at| members[at][0].0 as usize))
+        merged.map_err(|error| error.renumbered(|at| places[left[at] as usize] as usize))
     }
 
     fn merge_stored(

@@ -72,6 +72,8 @@ pub struct Filter<'a> {
     centers: Vec<u32>,
     /// Each center's squared length, and its unit times -2.
     sizes: Vec<[f32; 2]>,
+    /// The greatest of those squares.
+    longest: f32,
 }
 
 /// Aligned, so that no vector lies across two cache lines.
@@ -112,7 +114,7 @@ impl<'a> Filter<'a> {
     pub fn new(Coarse { frame, words, squares }: &'a Coarse, count: usize) -> Self {
         let (stride, words) = (frame.stride(), bytemuck::cast_slice(words));
         let (centers, sizes) = (vec![0; (count + 1) * stride], vec![[f32::MAX, 0.0]; count + 1]);
-        Self { frame, stride, words, squares, centers, sizes }
+        Self { frame, stride, words, squares, centers, sizes, longest: 0.0 }
     }
 
     /// Multiplies a length into the unit of the bounds.
@@ -143,6 +145,7 @@ impl<'a> Filter<'a> {
             let square = self.frame.write(simd, #[inline(always)] |at| f64x8::load_array(simd, vectors[at]), &mut scratch, row);
             *size = [square, -2.0 * coarse::unit(square)];
         });
+        self.longest = self.sizes[..centers.count()].iter().map(|size| size[0]).fold(0.0, f32::max);
     }
 
     /// Fills the panel with up to [`PANEL`] points.
@@ -184,13 +187,6 @@ impl<'a> Filter<'a> {
         let columns = &panel.columns[..stride];
         let mut coming =
             coming.chunks(PANEL.div_ceil(candidates.len() * count.div_ceil(HALVES * width)));
-        let squares =
-            candidates.as_flattened().iter().map(|&center| self.sizes[center as usize][0]);
-        let longest =
-            squares.fold(
-                0.0,
-                |most, square| if square < BELOW_BLANK && square > most { square } else { most },
-            );
         for first in (0..count.min(PANEL)).step_by(HALVES * width) {
             let first = first.min(PANEL - HALVES * width);
             let lanes = |half: usize| first + half * width..first + (half + 1) * width;
@@ -239,7 +235,7 @@ impl<'a> Filter<'a> {
                 let (square, least, next) =
                     (squares[half], best[half] + squares[half], second[half] + squares[half]);
                 let errors = [
-                    (square + longest) * slack + LEAST_ERROR,
+                    (square + self.longest) * slack + LEAST_ERROR,
                     square * (3.0 * slack) + LEAST_ERROR,
                 ];
                 let upper =
