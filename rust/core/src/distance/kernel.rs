@@ -123,25 +123,21 @@ impl Packed {
                 let lane = first % LANES / ROWS * ROWS;
                 let queries = &all[first / LANES * dims..][..dims];
                 let row_totals = &totals[first..][..ROWS];
-                let cell = |column: usize, row: usize| {
-                    let x = Vector::splat(simd, queries[column][lane + row]);
-                    let y = Vector::load_array(simd, columns[column]);
-                    // The same bits either way, but the multipliers take some of the adders' work.
-                    let is_fused = row % 2 == 1 && S::f64s::LEN >= 4;
-                    Cell {
-                        simd,
-                        x,
-                        y,
-                        difference: if is_fused { y.mul_add(minus_one, x) } else { x - y },
-                        weight: Vector::splat(simd, weights[column]),
-                        totals: [Vector::splat(simd, row_totals[row]), column_totals],
-                    }
+                let tile = Tile {
+                    simd,
+                    queries,
+                    lane,
+                    columns,
+                    weights,
+                    row_totals,
+                    column_totals,
+                    minus_one,
                 };
                 let mut sums: [Sums<S>; ROWS] = [[zero; 2]; ROWS];
                 if T::NEEDS_LARGEST_GAP {
                     for column in 0..dims {
                         for row in 0..ROWS {
-                            sums[row][1] = sums[row][1].max(cell(column, row).gap());
+                            sums[row][1] = sums[row][1].max(tile.cell(column, row).gap());
                         }
                     }
                 }
@@ -149,7 +145,7 @@ impl Packed {
                     waiting[part].finish(simd, term, out);
                     for column in part * dims / ROWS..((part + 1) * dims / ROWS).min(dims) {
                         for row in 0..ROWS {
-                            term.add(&mut sums[row], cell(column, row));
+                            term.add(&mut sums[row], tile.cell(column, row));
                         }
                     }
                 }
@@ -193,6 +189,39 @@ impl Packed {
             *sum = Vector::splat(simd, add_lanes(sum.to_array()));
         }
         term.finish(simd, sums, totals)[0]
+    }
+}
+
+/// Some rows and a panel.
+struct Tile<'a, S: Simd> {
+    simd: S,
+    /// The rows are those of this panel, from `lane` on.
+    queries: &'a [[f64; LANES]],
+    lane: usize,
+    columns: &'a [[f64; LANES]],
+    weights: &'a [f64],
+    row_totals: &'a [f64],
+    column_totals: Vector<S>,
+    minus_one: Vector<S>,
+}
+
+impl<S: Simd> Tile<'_, S> {
+    /// Not a closure, which the compiler may leave as a call without the SIMD level's instructions.
+    #[inline(always)]
+    fn cell(&self, column: usize, row: usize) -> Cell<S> {
+        let simd = self.simd;
+        let x = Vector::splat(simd, self.queries[column][self.lane + row]);
+        let y = Vector::load_array(simd, self.columns[column]);
+        // The same bits either way, but the multipliers take some of the adders' work.
+        let is_fused = row % 2 == 1 && S::f64s::LEN >= 4;
+        Cell {
+            simd,
+            x,
+            y,
+            difference: if is_fused { y.mul_add(self.minus_one, x) } else { x - y },
+            weight: Vector::splat(simd, self.weights[column]),
+            totals: [Vector::splat(simd, self.row_totals[row]), self.column_totals],
+        }
     }
 }
 
